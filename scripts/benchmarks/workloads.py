@@ -29,9 +29,9 @@ class Work(NamedTuple):
         return np.random.default_rng(0).normal(size=(rows, self.inputs)).astype(np.float32)
 
     def per_step(self, train):
-        """`train` takes a list of widths."""
+        """`train` takes a list of widths. A GPU's kernel is compiled and checked for the widest."""
         logging.disable(logging.WARNING)
-        train(self.widths[:1])
+        train(self.widths[-1:])
         return seconds(lambda: train(self.widths)) / (len(self.widths) * self.epochs * self.epoch_steps)
 
 

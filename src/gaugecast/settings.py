@@ -144,13 +144,17 @@ class ModelSettings(BaseModel, frozen=True, extra="allow"):
         return dict(self.model_extra or {})
 
 
+# Whether networks train in the kernel of their device. "triton" takes the GPU's kernel on any device.
+Fused = bool | Literal["triton"]
+
+
 class TrainerSettings(BaseModel, frozen=True, extra="allow"):
     """Other keys are options of Lightning's Trainer."""
 
     accelerator: Literal["cpu", "gpu", "cuda", "auto"]
     devices: Literal["auto"] | int | tuple[NonNegativeInt, ...]
     threads: PositiveInt | None
-    fused: bool
+    fused: Fused
     memory_mb: PositiveInt
     max_epochs: PositiveInt | None = None
 

@@ -5,7 +5,7 @@ import torch
 
 from gaugecast.models.autoencoder import Rough, RoughLayer
 from gaugecast.models.network import Shape, build_network
-from gaugecast.training.batched import Stack
+from gaugecast.training.stack import Stack
 
 SHAPE = Shape(4, 3, 2)
 

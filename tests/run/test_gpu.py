@@ -7,16 +7,23 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from lightning import Trainer
 
 from gaugecast import InputError
 from gaugecast.data.windows import Fold, Windows
 from gaugecast.models.fitter import FitOptions, Job
+from gaugecast.modules import CollaborativeLSTM, OIFElman, RecordDataModule
 from gaugecast.run.compose import compose
 from gaugecast.settings import RunSettings
 from gaugecast.training import trainer
-from gaugecast.training.batched import BatchedEngine
+from gaugecast.training.cohort import Cohort
+from gaugecast.tuning import cluster
 from gaugecast.tuning.executor import make_fitter
+from gaugecast.tuning.journal import Journal
 
+pytestmark = pytest.mark.filterwarnings("error::gaugecast.training.gpu.choice.KernelWarning")
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 NETWORKS = ["clstm", "lstm", "oif_elman", "mlp", "rsdsae"]
 
 
@@ -45,23 +52,6 @@ def test_a_cohort_on_the_gpu_equals_one_on_the_cpu(name):
 
 
 @pytest.mark.gpu
-def test_nothing_inside_a_step_waits_for_the_device(monkeypatch):
-    step, calls = BatchedEngine._take_step, []
-
-    def watched(*arguments):
-        torch.cuda.set_sync_debug_mode("error")
-        try:
-            calls.append(1)
-            return step(*arguments)
-        finally:
-            torch.cuda.set_sync_debug_mode("default")
-
-    monkeypatch.setattr(BatchedEngine, "_take_step", watched)
-    assert fits("clstm", (9, 7), gpu=0)[0].steps == 20
-    assert len(calls) == 20
-
-
-@pytest.mark.gpu
 def test_a_gpu_fit_resumes_from_its_checkpoint(tmp_path, monkeypatch):
     monkeypatch.setattr(trainer, "SECONDS_BETWEEN_SAVES", 0)
     save = trainer.SafeCheckpoints.save_checkpoint
@@ -78,7 +68,7 @@ def test_a_gpu_fit_resumes_from_its_checkpoint(tmp_path, monkeypatch):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("devices", [[0], [0, 0]], ids=["one", "two_cohorts_side_by_side"])
+@pytest.mark.parametrize("devices", [[0], [0, 0]], ids=["one", "two_processes"])
 def test_a_model_trained_on_a_gpu_predicts_on_a_cpu(train, lake, tmp_path, devices):
     search = {"name": "ga", "population": 8, "generations": 1}
     run = train(
@@ -105,30 +95,125 @@ def test_a_model_trained_on_a_gpu_predicts_on_a_cpu(train, lake, tmp_path, devic
 
 
 @pytest.mark.parametrize("name", NETWORKS)
-def test_the_gpus_code_path_equals_the_kernel_on_a_cpu(name):
+def test_plain_pytorch_equals_the_kernel_on_a_cpu(name):
     for found, expected in zip(fits(name, fused=False), fits(name), strict=True):
         np.testing.assert_allclose(found.curves["val_rmse"], expected.curves["val_rmse"], rtol=1e-5)
 
 
-@pytest.mark.parametrize("name", NETWORKS)
-def test_a_step_reads_no_value_and_stays_on_its_device(name, monkeypatch):
-    """The meta device holds no values, and refuses tensors from the CPU as a GPU does."""
-    train, stepped = BatchedEngine.train, []
+@pytest.mark.kernel
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("kind", [CollaborativeLSTM, OIFElman])
+def test_a_module_takes_its_gradients_from_the_kernel(kind, monkeypatch):
+    scans = pytest.importorskip("gaugecast.training.gpu.scans")
+    torch.manual_seed(0)
+    module, windows = kind((4, 2, 1), hidden_size=5).to(DEVICE), torch.randn(3, 4, 2, device=DEVICE)
+    module.network.head_weight.data.normal_()
+    module.fused = False
+    expected = torch.autograd.grad(module(windows).sum(), list(module.parameters()))
+    module.fused = True if windows.is_cuda else "triton"
+    with torch.inference_mode():  # as when a Trainer validates first
+        module(windows)
+    monkeypatch.setattr(type(module.network), "encode", None)
+    torch.testing.assert_close(
+        torch.autograd.grad(module(windows).sum(), list(module.parameters())), expected
+    )
+    assert scans.has_scan(module.network)
 
-    def also_on_meta(engine, epochs):
-        epoch = epochs[engine.fold]
-        twin = BatchedEngine(deepcopy(engine.members), torch.device("meta"))
-        twin.training_features = twin._on_device(epoch.features)
-        twin.stack.using(twin.tensors["weights"])
-        minibatch = (
-            torch.tensor(part[0], device="meta") for part in (epoch.rows, epoch.targets, epoch.origins)
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("precision", ["32-true", "bf16-mixed", "64-true"])
+def test_a_module_trains_in_a_users_trainer_and_is_traced(lake, precision):
+    data = RecordDataModule(lake, target="level", lookback=6)
+    module, quiet = CollaborativeLSTM(data.shape), {"logger": False, "enable_checkpointing": False}
+    fitting = Trainer(accelerator="gpu", devices=1, max_epochs=6, precision=precision, **quiet)
+    before = fitting.validate(module, data)[0]["val_rmse"]
+    fitting.fit(module, data)
+    assert fitting.validate(module, data)[0]["val_rmse"] < before
+    windows = torch.randn(2, *data.shape[:2], device="cuda")
+    exported = torch.export.export(module.cuda().float().eval(), (windows,)).module()
+    torch.testing.assert_close(exported(windows), module(windows))
+
+
+@pytest.mark.slow
+@pytest.mark.kernel
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_whole_search_in_the_triton_kernels_finds_what_the_cpu_kernel_finds(train, lake):
+    pytest.importorskip("triton")
+    settings = {
+        "target": "level",
+        "model": {"name": "clstm", "epochs": 1, "ensemble": 1},
+        "search": {"name": "ga", "population": 2, "generations": 1, "folds": 2},
+        "framing": {"lags": 2, "anchor": "change", "transform": False, "cycles": [], "linear_path": False},
+    }
+    found = train(
+        lake[:130], trainer={"name": "gpu" if DEVICE == "cuda" else "cpu", "fused": "triton"}, **settings
+    )
+    expected = train(lake[:130], **settings)
+    np.testing.assert_allclose(found.trials["score"], expected.trials["score"], rtol=1e-4)
+    np.testing.assert_allclose(found.forecast["forecast"], expected.forecast["forecast"], rtol=1e-6)
+
+
+def test_triton_on_a_cpu_asks_for_its_interpreter(train, lake, monkeypatch):
+    pytest.importorskip("triton")
+    monkeypatch.setenv("TRITON_INTERPRET", "0")
+    with pytest.raises(InputError, match="TRITON_INTERPRET=1"):
+        train(lake, target="level", model="lstm", trainer={"fused": "triton"})
+
+
+def test_a_cohort_that_runs_out_of_memory_is_split_and_changes_no_result(monkeypatch):
+    expected, start, most = [fit.curves for fit in fits("rsdsae")], Cohort.on_train_start, 1
+
+    def limited(cohort):
+        start(cohort)
+        if len(cohort.members) > most and type(cohort.members[0].network).__name__ == "Rough":
+            raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(Cohort, "on_train_start", limited)
+    assert [fit.curves for fit in fits("rsdsae")] == expected
+    most = 0
+    with pytest.raises(InputError, match="too little free memory for one network"):
+        fits("rsdsae")
+
+
+@pytest.mark.gpu
+def test_a_cohort_too_large_for_the_card_is_split():
+    widths, total = range(200, 264), torch.cuda.get_device_properties(0).total_memory
+    expected = [fit.score for fit in fits("lstm", widths, gpu=0, memory_mb=4096)]
+    torch.cuda.set_per_process_memory_fraction(400e6 / total)
+    try:
+        found = [fit.score for fit in fits("lstm", widths, gpu=0, memory_mb=4096)]
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    np.testing.assert_allclose(found, expected, rtol=1e-3)
+
+
+@pytest.mark.slow
+def test_each_gpu_has_a_process_of_its_own(tmp_path, monkeypatch):
+    def work(name, folds, options, method, jobs):
+        return [(options.gpu, os.getpid(), job) for job in jobs]
+
+    monkeypatch.setattr(cluster, "_work", work)
+    with cluster.executors(None, (3, 1)) as make:
+        executor = make(FitOptions(), Journal(tmp_path / "scores.jsonl"))
+        fitter = executor.fitter("lstm", [], "key")
+        gpus, processes, jobs = zip(*fitter.score(range(5)), *fitter.fit(range(2)), strict=True)
+        assert not isinstance(executor.fitter("boosting", [], "key"), cluster.ParallelFitter)
+    assert (gpus, jobs) == ((3, 1, 3, 1, 3, 3, 1), (0, 1, 2, 3, 4, 0, 1))
+    assert len(set(zip(gpus, processes, strict=True))) == len(set(processes) - {os.getpid()}) == 2
+
+
+def test_a_card_that_pytorch_cannot_use_is_explained(train, lake, monkeypatch):
+    def too_old(*size, device):
+        raise torch.AcceleratorError(
+            "CUDA error: no kernel image is available for execution on the device\nMore"
         )
-        stepped.append(twin._take_step(*minibatch).device.type)
-        return train(engine, epochs)
 
-    monkeypatch.setattr(BatchedEngine, "train", also_on_meta)
-    fits(name, (4, 6), fused=False)
-    assert set(stepped) == {"meta"}
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch, "ones", too_old)
+    with pytest.raises(
+        InputError, match=r"cannot use GPU 0: .*no kernel image.*\n.*Update the NVIDIA driver"
+    ):
+        train(lake, target="level", trainer="gpu")
 
 
 def test_the_memory_budget_splits_a_cohort_and_changes_no_result():

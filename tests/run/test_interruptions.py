@@ -1,9 +1,7 @@
 import signal
 import subprocess
 import sys
-import threading
 import time
-from concurrent.futures import CancelledError
 from contextlib import nullcontext
 
 import pytest
@@ -11,7 +9,6 @@ from pandas.testing import assert_frame_equal
 
 import gaugecast
 from gaugecast.run.folder import locked
-from gaugecast.training.interruptions import fitting_threads
 from gaugecast.training.member import Member
 from gaugecast.tuning.journal import Journal
 
@@ -92,16 +89,6 @@ def test_a_signal_inside_a_fit_reaches_the_callers_handler(train, lake, monkeypa
         after = signal.signal(stop, before)
     assert after is handler
     assert received == [signal.SIGTERM] * (stop == signal.SIGTERM)
-
-
-def test_a_fit_on_another_thread_ends_once_the_caller_has_left(train, lake, monkeypatch):
-    fitting = threading.Event()
-    monkeypatch.setattr(Member, "close_epoch", lambda *_: fitting.set() or False)
-    with fitting_threads(1) as threads:
-        endless = threads.submit(train, lake[:200], target="level", model="mlp", trainer={"fused": False})
-        endless.add_done_callback(lambda _: fitting.set())
-        fitting.wait()
-    assert isinstance(endless.exception(), CancelledError)
 
 
 @pytest.mark.slow

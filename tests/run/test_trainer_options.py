@@ -17,7 +17,7 @@ import gaugecast
 from gaugecast import InputError
 from gaugecast.modules import GradientModule
 from gaugecast.settings import TrainerSettings
-from gaugecast.tuning.executor import find_gpus
+from gaugecast.tuning.devices import find_gpus
 
 PLAIN = {"lags": 2, "anchor": "change", "transform": False, "cycles": [], "linear_path": False}
 SMALL = {"target": "level", "framing": PLAIN, "search": {"name": "none", "folds": 1}}
@@ -113,6 +113,7 @@ def test_a_family_without_a_trainer_is_named_beside_those_with_one(train, lake):
 )
 def test_devices_mean_what_they_do_in_lightning(monkeypatch, devices, expected):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
+    monkeypatch.setattr("gaugecast.tuning.devices._try", lambda gpu: None)
     trainer = TrainerSettings(accelerator="gpu", devices=devices, threads=None, fused=True, memory_mb=1)
     assert find_gpus(trainer, on_cluster=False) == expected
 

@@ -7,12 +7,12 @@ import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor
 
-from gaugecast.models.network import GradientNetwork, Shape, affine, parameter, randomise
+from gaugecast.models.network import RecurrentNetwork, Shape, State, affine, parameter, randomise
 
 Gain = Annotated[float, Field(ge=0, lt=1)]
 
 
-class Elman(GradientNetwork):
+class Elman(RecurrentNetwork):
     """Sigmoid units that read `taps` consecutive steps, a fading sum of their own past states and, with
     `feedback`, a fading sum of the network's own past outputs. The state runs through the whole window.
     """
@@ -48,13 +48,17 @@ class Elman(GradientNetwork):
         for weight in (self.input, self.context, self.head_weight, self.feedback):
             randomise(weight, generator)
 
-    def encode(self, windows: Tensor) -> Tensor:
-        tapped = windows.unfold(-2, self.taps, 1).mT.flatten(-2)
-        first, *later = (affine(x, self.input, self.bias) for x in tapped.unbind(-2))
-        hidden, fed_back = torch.sigmoid(first), self.feedback.shape[-1]
-        context, feedback = torch.zeros_like(hidden), hidden.new_zeros(())
-        for drive in later:
-            context = self.gains["context_gain"] * context + hidden
-            feedback = self.gains["feedback_gain"] * feedback + self.head(hidden)[..., :fed_back]
+    def tapped(self, steps: Tensor) -> Tensor:
+        """Each step's inputs beside those before it. The first `taps - 1` steps are only such history."""
+        return steps.unfold(-3, self.taps, 1).mT.flatten(-2)
+
+    def scan(self, steps: Tensor, state: State = ()) -> tuple[Tensor, State]:
+        examples, states = steps[..., 0, :, 0].shape, []
+        context, feedback = state or [steps.new_zeros(*examples, size) for size in self.feedback.shape[-2:]]
+        for x in self.tapped(steps).unbind(-3):
+            drive = affine(x, self.input, self.bias)
             hidden = torch.sigmoid(drive + context @ self.context.mT + feedback @ self.feedback.mT)
-        return hidden
+            context = self.gains["context_gain"] * context + hidden
+            feedback = self.gains["feedback_gain"] * feedback + self.head(hidden)[..., : feedback.shape[-1]]
+            states.append(hidden)
+        return torch.stack(states, -3), (context.detach(), feedback.detach())

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from gaugecast.data.windows import Fold
 from gaugecast.models.network import Network, Shape
 from gaugecast.models.threads import in_parallel
+from gaugecast.settings import Fused
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class FitOptions:
     batch_size: int = 32
     seed: int = 0  # orders the minibatches
     gpu: int | None = None
-    fused: bool = True
+    fused: Fused = True
     memory_mb: int = 512
     checkpoints: Path | None = None
     max_epochs: int | None = None

@@ -1,13 +1,14 @@
 """The LSTM, and the Collaborative LSTM whose gates also read the memory cell."""
 
-from collections.abc import Hashable
+import operator
+from collections.abc import Callable, Hashable
 from typing import Any, Literal
 
 import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from gaugecast.models.network import GradientNetwork, Shape, affine, parameter, randomise
+from gaugecast.models.network import RecurrentNetwork, Shape, State, affine, parameter, randomise
 
 Connection = Literal["none", "diagonal", "full", "working_memory"]
 
@@ -32,13 +33,13 @@ class LSTMLayer(nn.Module):
             return cell * weight
         return cell @ weight if self.connection == "full" else torch.tanh(cell @ weight)
 
-    def forward(self, steps: list[Tensor]) -> list[Tensor]:
-        """The hidden state after each step, all [..., example, unit]."""
+    def forward(self, steps: Tensor, state: State) -> tuple[Tensor, State]:
+        """As `RecurrentNetwork.scan`. The state is the hidden state and the cell."""
         weight = torch.cat([self.input, self.recurrent], dim=-1).flatten(-3, -2)
         bias = self.bias.flatten(-2)
-        hidden = cell = steps[0].new_zeros(*steps[0].shape[:-1], self.bias.shape[-1])
+        hidden, cell = state or [steps.new_zeros(*steps[..., 0, :, 0].shape, self.bias.shape[-1])] * 2
         states = []
-        for x in steps:
+        for x in steps.unbind(-3):
             admit, keep, candidate, emit = affine(torch.cat([x, hidden], dim=-1), weight, bias).chunk(
                 4, dim=-1
             )
@@ -47,10 +48,10 @@ class LSTMLayer(nn.Module):
             cell = keep * cell + admit * torch.tanh(candidate)
             hidden = torch.sigmoid(emit + self.connect(2, cell)) * torch.tanh(cell)
             states.append(hidden)
-        return states
+        return torch.stack(states, -3), (hidden.detach(), cell.detach())
 
 
-class LSTM(GradientNetwork):
+class LSTM(RecurrentNetwork):
     """One or two layers under a linear head on the last hidden state.
 
     `connection` is how the cell c reaches the input, forget and output gates: not at all, as v * c
@@ -91,8 +92,15 @@ class LSTM(GradientNetwork):
             randomise(layer.input, generator)
             randomise(layer.recurrent, generator)
 
-    def encode(self, windows: Tensor) -> Tensor:
-        steps = list(windows.unbind(-2))
-        for layer in self.layers:
-            steps = layer(steps)
-        return steps[-1]
+    def scan(
+        self,
+        steps: Tensor,
+        state: State = (),
+        layer_scan: Callable[..., tuple[Tensor, State]] = operator.call,
+    ) -> tuple[Tensor, State]:
+        """A kernel can take the place of the layers' own arithmetic, as `layer_scan(layer, steps, state)`."""
+        after: list[Tensor] = []
+        for number, layer in enumerate(self.layers):
+            steps, own = layer_scan(layer, steps, state[2 * number : 2 * number + 2])
+            after += own
+        return steps, after

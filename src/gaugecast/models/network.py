@@ -1,6 +1,6 @@
 """What every model is once fitted: a module from a window of features to its leads."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -19,6 +19,8 @@ FINISHING_EXAMPLES = 8192
 
 # Given (examples, units), numbers in [0, 1) of shape [..., example, unit] from each member's own stream.
 Noise = Callable[[int, int], Tensor]
+# What a recurrent network carries from one step to the next, each [..., example, unit].
+State = Sequence[Tensor]
 
 
 class Shape(NamedTuple):
@@ -118,6 +120,21 @@ class GradientNetwork(Network):
         return self.head(self.encode(self.masked(windows)))
 
 
+class RecurrentNetwork(GradientNetwork):
+    """Its code for a window is its hidden state after the last step."""
+
+    def scan(self, steps: Tensor, state: State = ()) -> tuple[Tensor, State]:
+        """From inputs [..., step, example, feature], the hidden states [..., step, example, unit].
+
+        It starts from `state`, or else from zeros, and also gives the state from which the sequence goes on.
+        That carries no gradient, as in truncated backpropagation through time.
+        """
+        raise NotImplementedError
+
+    def encode(self, windows: Tensor) -> Tensor:
+        return self.scan(windows.transpose(-3, -2))[0][..., -1, :, :]
+
+
 class PretrainingStage(GradientNetwork):
     """Shares some parameters with another network, and trains them by SGD on a loss of the inputs alone."""
 
@@ -138,7 +155,7 @@ def forecast_loss(
     """The mean over observed targets [example, lead] of squared errors times the direction factor."""
     observed, targets = ~targets.isnan(), targets.nan_to_num()
     factor = direction_factor(forecasts.detach(), targets, origins, profit, penalty)
-    return (factor * (forecasts - targets).square() * observed).sum((-2, -1)) / observed.sum()
+    return (factor * (forecasts - targets).square() * observed).sum((-2, -1)) / observed.sum((-2, -1))
 
 
 @cache

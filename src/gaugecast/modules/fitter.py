@@ -166,6 +166,7 @@ class TrainerFitter(Fitter):
         )
         if is_built_in:
             module.network.with_mask(job.mask)
+            module.fused = self.options.fused
         stopping = {key: job.settings[key] for key in STOPPING if key in job.settings}
         # A member is wanted here for its rules of stopping alone.
         member = Member(module, Schedule(**stopping), job.seed, job.fold, job.pruning_thresholds)

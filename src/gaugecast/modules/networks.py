@@ -10,10 +10,19 @@ from torch.nn.utils import clip_grad_norm_
 
 from gaugecast.errors import InputError, settings_of
 from gaugecast.models.formulas import LARGEST_GRADIENT_NORM, MOMENTUM
-from gaugecast.models.network import FINISHING_EXAMPLES, PretrainingStage, forecast_loss
+from gaugecast.models.network import FINISHING_EXAMPLES, PretrainingStage, RecurrentNetwork, forecast_loss
 from gaugecast.modules.base import ForecastModule
 from gaugecast.modules.data import Batch
+from gaugecast.settings import Fused
+from gaugecast.training.gpu.choice import uses_triton
 from gaugecast.training.gradient import network_and_schedule
+
+
+def _suits_kernels(windows: Tensor) -> bool:
+    """The kernels compute in float32 alone, and an exported graph can hold none of them."""
+    if torch.compiler.is_compiling() or torch.jit.is_tracing():
+        return False
+    return windows.dtype == torch.float32 and not torch.is_autocast_enabled(windows.device.type)
 
 
 class GradientModule(ForecastModule):
@@ -24,6 +33,7 @@ class GradientModule(ForecastModule):
     """
 
     pretrained: Tensor
+    fused: Fused = True  # as `trainer.fused`
 
     def __init__(self, shape: Sequence[int], network: str, **settings: Any) -> None:
         super().__init__(shape)
@@ -39,8 +49,19 @@ class GradientModule(ForecastModule):
         self.hparams["shape"] = list(shape)
 
     def forward(self, windows: Tensor) -> Tensor:
-        code = self.network.encode(self.network.masked(windows))
+        code = self._encode(self.network.masked(windows))
         return self.network.head(dropout(code, self.schedule.dropout, self.training))
+
+    def _encode(self, windows: Tensor) -> Tensor:
+        if (
+            isinstance(self.network, RecurrentNetwork)
+            and _suits_kernels(windows)
+            and uses_triton(self.fused, [self.network], self.schedule.optimizer, windows.device)
+        ):
+            from gaugecast.training.gpu.scans import encode
+
+            return encode(self.network, windows)
+        return self.network.encode(windows)
 
     def loss(self, batch: Batch) -> Tensor:
         factor = self.schedule.profit, self.schedule.penalty

@@ -27,9 +27,11 @@ from gaugecast.run.pipeline import Earlier, run_target
 from gaugecast.run.request import Request
 from gaugecast.run.run import Run
 from gaugecast.settings import RunSettings
+from gaugecast.training.gpu.choice import kernel_warnings, require_triton
 from gaugecast.tuning.callback import Callback
-from gaugecast.tuning.cluster import DaskExecutor, connected
-from gaugecast.tuning.executor import Executor, find_gpus, make_fitter
+from gaugecast.tuning.cluster import executors
+from gaugecast.tuning.devices import find_gpus
+from gaugecast.tuning.executor import make_fitter
 from gaugecast.tuning.journal import Journal
 from gaugecast.tuning.tuner import check_family
 
@@ -40,7 +42,9 @@ def train(request: Request, progress: Callback) -> RunResult:
     """Whatever can be refused is refused before the folder is made."""
     settings, folder, started = request.settings, request.folder, time.perf_counter()
     options, notes = _fit_options(settings, folder)
-    gpus = find_gpus(settings.trainer, bool(settings.cluster))
+    gpus = find_gpus(settings.trainer, settings.cluster not in (None, "", "local"))
+    if options.fused == "triton":
+        require_triton(bool(gpus))
     progress.on_stage_start("reading")
     files, tasks, about = _read(request)
     earlier = _earlier_choices(settings, list(tasks))
@@ -49,18 +53,13 @@ def train(request: Request, progress: Callback) -> RunResult:
     seconds = {"reading": time.perf_counter() - started, "search": 0.0}
     with ExitStack() as stack:
         stack.enter_context(_using_threads(settings.trainer.threads))
-        client = stack.enter_context(connected(settings.cluster)) if settings.cluster else None
+        stack.enter_context(kernel_warnings(progress.on_message))
+        make_executor = stack.enter_context(executors(settings.cluster, gpus))
         stack.enter_context(run_folder.locked(folder))
         about = _claim(request, about)
         loggers = [stack.enter_context(closing(each)) for each in logger_callbacks(settings.logger, folder)]
-        shared = (
-            options,
-            Journal(folder / run_folder.UNFINISHED / "scores.jsonl"),
-            [progress, *loggers],
-            gpus,
-            seconds,
-        )
-        executor = DaskExecutor(*shared, client=client) if client else Executor(*shared)
+        journal = Journal(folder / run_folder.UNFINISHED / "scores.jsonl")
+        executor = make_executor(options, journal, [progress, *loggers], seconds=seconds)
         results = []
         for name, subfolder in subfolders(list(tasks)).items():
             result, saved = run_target(tasks.pop(name), files, settings, executor, earlier.get(name, {}))

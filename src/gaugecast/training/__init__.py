@@ -1,1 +1,1 @@
-"""Gradient descent for many networks at once: the cohort, its two engines, and the fused CPU kernels."""
+"""Gradient descent for many networks at once: the cohort, its engines, and the fused kernels."""

@@ -1,7 +1,7 @@
-"""The plain PyTorch engine: any network on any device, and the reference for the fused kernel."""
+"""The plain PyTorch engine: any network on any device, and the reference for the fused kernels."""
 
-from collections.abc import Sequence
-from copy import deepcopy
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,172 +10,156 @@ from torch import Tensor
 from gaugecast.data.windows import Windows
 from gaugecast.models import formulas
 from gaugecast.models.formulas import ADAM_EPSILON, ADAM_MEMORY, LARGEST_GRADIENT_NORM, MOMENTUM
-from gaugecast.models.network import GradientNetwork, PretrainingStage, forecast_loss
+from gaugecast.models.network import PretrainingStage, forecast_loss
 from gaugecast.training.member import Member
+from gaugecast.training.stack import Stack, flatten, trained
 
 RATES = ("learning_rate", "weight_decay", "dropout", "profit", "penalty")
-FORECAST_CHUNK = 512
+FORECAST_CHUNK, FORECAST_BYTES = 512, 1 << 31
 
 
-def _corner(like: Tensor) -> tuple[slice, ...]:
-    return tuple(slice(size) for size in like.shape)
+class Minibatches(NamedTuple):
+    """An epoch of every fold, end to end, and how each member goes through it."""
 
-
-def _padded(tensors: Sequence[Tensor]) -> Tensor:
-    widest = [max(sizes) for sizes in zip(*(tensor.shape for tensor in tensors), strict=True)]
-    stacked = tensors[0].new_zeros(len(tensors), *widest)
-    for slot, tensor in zip(stacked, tensors, strict=True):
-        slot[_corner(tensor)] = tensor.detach()
-    return stacked
-
-
-def trained(network: GradientNetwork) -> list[Tensor]:
-    return [parameter for parameter in network.parameters() if parameter.requires_grad]
-
-
-def _fixed(network: GradientNetwork) -> list[Tensor]:
-    return [*network.buffers(), *(each for each in network.parameters() if not each.requires_grad)]
-
-
-class Stack:
-    """Networks of one structure as a single network with a leading axis of members.
-
-    Parameters travel as one flat tensor [member, weight], zero-padded to the widest member.
-    Frozen parameters stay out of it, as buffers do, so that no optimiser can move them.
-    """
-
-    def __init__(self, networks: Sequence[GradientNetwork], device: torch.device) -> None:
-        self.network = deepcopy(networks[0]).to(device)
-        for fixed, *owned in zip(_fixed(self.network), *map(_fixed, networks), strict=True):
-            fixed.data = _padded(owned).to(device)
-        by_name = list(zip(*map(trained, networks), strict=True))
-        stacked = [_padded(owned) for owned in by_name]
-        self.shapes = [tensor.shape[1:] for tensor in stacked]
-        self.initial = flatten(stacked).to(device)
-        self.real = flatten([_padded([torch.ones_like(p) for p in owned]) for owned in by_name]).to(device)
-
-    def _split(self, flat: Tensor) -> list[Tensor]:
-        parts = flat.split([shape.numel() for shape in self.shapes], dim=-1)
-        return [part.view(*flat.shape[:-1], *shape) for part, shape in zip(parts, self.shapes, strict=True)]
-
-    def using(self, weights: Tensor) -> GradientNetwork:
-        """The stacked network, with views of `weights` as its parameters."""
-        for parameter, part in zip(trained(self.network), self._split(weights), strict=True):
-            parameter.data = part
-        return self.network
-
-    def select(self, members: Tensor) -> None:
-        self.real = self.real[members]
-        for fixed in _fixed(self.network):
-            fixed.data = fixed[members]
-
-    def unstack(self, weights: Tensor, network: GradientNetwork) -> None:
-        """Write one member's row of flat weights into its own network."""
-        for parameter, part in zip(trained(network), self._split(weights), strict=True):
-            parameter.data.copy_(part[_corner(parameter)])
-
-
-def flatten(tensors: Sequence[Tensor]) -> Tensor:
-    return torch.cat([tensor.flatten(1) for tensor in tensors], dim=1)
+    windows: Tensor  # [row, lag, feature]
+    rows: Tensor  # [minibatch, example]
+    targets: Tensor  # [minibatch, example, lead]
+    origins: Tensor
+    offset: Tensor  # [member]: from the number of a member's step to its minibatch
+    last: Tensor  # [member]: the number of its last step
+    total: Tensor  # [member]: the sum of its losses so far
 
 
 class BatchedEngine:
-    """Trains members of one structure, optimiser and fold. Nothing in a step waits for the device."""
+    """Trains members of one structure and optimiser, on any folds. Nothing in a step waits for the device.
+
+    A member whose fold has fewer minibatches stands still for the rest of the epoch.
+    """
 
     def __init__(self, members: Sequence[Member], device: torch.device) -> None:
         self.members, self.device = list(members), device
-        self.fold = members[0].fold
+        self.folds = sorted({member.fold for member in members})
         self.stack = Stack([member.network for member in members], device)
         weights = self.stack.initial
-        self.tensors = {"weights": weights, "kept": weights.clone()}
+        self.tensors = {"weights": weights}
         self.tensors |= {name: torch.zeros_like(weights) for name in ("momentum", "variance", "average")}
         for name in RATES:
             self.tensors[name] = weights.new_tensor([[getattr(member.schedule, name)] for member in members])
         self.tensors["seed"] = torch.tensor([[[member.seed]] for member in members], device=device)
-        self.step = torch.zeros((), dtype=torch.int64, device=device)
         self.dropping = any(member.schedule.dropout for member in members)
         self.adam = members[0].schedule.optimizer == "adam"
-        self.lags = torch.arange(1 - members[0].network.shape.lookback, 1, device=device)
-        self.features: dict[int, tuple[np.ndarray, Tensor]] = {}
+        self.lookback = members[0].network.shape.lookback
+        self.features: dict[tuple[int, ...], tuple[list[np.ndarray], Tensor]] = {}
 
-    def _on_device(self, features: np.ndarray) -> Tensor:
-        if id(features) not in self.features:
-            self.features[id(features)] = features, torch.tensor(features, device=self.device)
-        return self.features[id(features)][1]
+    def _joined(self, folds: Sequence[Windows]) -> tuple[Tensor, list[np.ndarray]]:
+        """Every window of this engine's folds, as a view of their features, and each fold's rows in it."""
+        tables = [folds[fold].features for fold in self.folds]
+        if (key := tuple(map(id, tables))) not in self.features:
+            self.features[key] = tables, self._on_device(tables).unfold(0, self.lookback, 1).mT
+        starts = np.cumsum([1 - self.lookback, *map(len, tables)])
+        return self.features[key][1], [folds[fold].rows + starts[at] for at, fold in enumerate(self.folds)]
+
+    def _on_device(self, parts: Sequence[np.ndarray]) -> Tensor:
+        return torch.from_numpy(np.concatenate(parts)).to(self.device)
+
+    def _spans(self, rows: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """By member, where its fold starts among the joined `rows`, and how long it is."""
+        lengths = np.array([len(each) for each in rows])
+        own = np.searchsorted(self.folds, [member.fold for member in self.members])
+        return (lengths.cumsum() - lengths)[own], lengths[own]
+
+    def _encode(self, windows: Tensor) -> Tensor:
+        return self.stack.network.encode(windows)
 
     def _noise(self, examples: int, units: int) -> Tensor:
         example, unit = torch.arange(examples, device=self.device), torch.arange(units, device=self.device)
-        return formulas.uniform(self.tensors["seed"], self.step, example[:, None], unit)
+        return formulas.uniform(self.tensors["seed"], self.step[:, None, None], example[:, None], unit)
 
-    def _loss(self, network: GradientNetwork, windows: Tensor, targets: Tensor, origins: Tensor) -> Tensor:
+    def _forecast_loss(self, forecasts: Tensor, targets: Tensor, origins: Tensor) -> Tensor:
+        profit, penalty = self.tensors["profit"][..., None], self.tensors["penalty"][..., None]
+        return forecast_loss(forecasts, targets, origins, profit, penalty)
+
+    def _loss(self, epoch: Minibatches, place: Tensor) -> Tensor:
+        network = self.stack.network
+        windows = network.masked(epoch.windows[epoch.rows[place]])
         if isinstance(network, PretrainingStage):
-            return network.loss(network.masked(windows), self._noise)
-        dropout, profit, penalty = (
-            self.tensors[name][..., None] for name in ("dropout", "profit", "penalty")
-        )
-        code = network.encode(network.masked(windows))
+            return network.loss(windows, self._noise)
+        code, dropout = self._encode(windows), self.tensors["dropout"][..., None]
         if self.dropping:
             code = code * ((self._noise(*code.shape[-2:]) >= dropout) / (1 - dropout))
-        return forecast_loss(network.head(code), targets, origins, profit, penalty)
+        return self._forecast_loss(network.head(code), epoch.targets[place], epoch.origins[place])
 
-    def _take_step(self, rows: Tensor, targets: Tensor, origins: Tensor) -> Tensor:
-        self.step += 1
-        network = self.stack.network
-        losses = self._loss(network, self.training_features[rows[:, None] + self.lags], targets, origins)
-        gradients = torch.autograd.grad(losses.sum(), trained(network), materialize_grads=True)
-        self._update(flatten(gradients).mul_(self.stack.real))
-        return losses.detach()
+    def _take_step(self, epoch: Minibatches) -> None:
+        moving = self.step < epoch.last
+        self.step += moving
+        losses = self._loss(epoch, self.step + epoch.offset)
+        parameters = trained(self.stack.network)
+        gradients = torch.autograd.grad(losses, parameters, torch.ones_like(losses), materialize_grads=True)
+        self._update(flatten(gradients).mul_(self.stack.real), moving[:, None])
+        epoch.total.addcmul_(losses.detach(), moving)
 
-    def _update(self, gradients: Tensor) -> None:
-        weights, momentum, variance, rate = (
-            self.tensors[name] for name in ("weights", "momentum", "variance", "learning_rate")
-        )
+    def _update(self, gradients: Tensor, moving: Tensor) -> None:
+        weights, momentum, variance = (self.tensors[name] for name in ("weights", "momentum", "variance"))
+        step, rate = self.step[:, None].double(), self.tensors["learning_rate"] * moving
         gradients *= LARGEST_GRADIENT_NORM / gradients.norm(dim=1, keepdim=True).clamp(
             min=LARGEST_GRADIENT_NORM
         )
         weights *= 1 - rate * self.tensors["weight_decay"]
         if self.adam:
-            step = self.step.double()
-            momentum.lerp_(gradients, 1 - MOMENTUM)
-            variance.lerp_(gradients.square_(), 1 - ADAM_MEMORY)
-            spread = (variance / (1 - ADAM_MEMORY**step)).sqrt_().add_(ADAM_EPSILON)
-            weights.addcdiv_(momentum * (rate / (1 - MOMENTUM**step)), spread, value=-1)
+            momentum.lerp_(gradients, (1 - MOMENTUM) * moving)
+            variance.lerp_(gradients.square_(), (1 - ADAM_MEMORY) * moving)
+            spread = (variance / (1 - ADAM_MEMORY**step).float()).sqrt_().add_(ADAM_EPSILON)
+            weights.addcdiv_(momentum * (rate / (1 - MOMENTUM**step).float()), spread, value=-1)
         else:
-            weights.addcmul_(momentum.mul_(MOMENTUM).add_(gradients), rate, value=-1)
-        self.tensors["average"].lerp_(weights, formulas.averaging_rate(self.step))
+            momentum.copy_(torch.where(moving, MOMENTUM * momentum + gradients, momentum))
+            weights.addcmul_(momentum, rate, value=-1)
+        self.tensors["average"].lerp_(weights, formulas.averaging_rate(step).float() * moving)
+
+    def _repeat(self, step: Callable[[], None], times: int) -> None:
+        for _ in range(times):
+            step()
 
     def state(self) -> list[dict[str, Tensor]]:
-        return [
-            {name: values[slot] for name, values in self.tensors.items()} for slot in range(len(self.members))
-        ]
+        rows = zip(*(values.unbind() for values in self.tensors.values()), strict=True)
+        return [dict(zip(self.tensors, row, strict=True)) for row in rows]
 
     def train(self, epochs: Sequence[Windows]) -> list[float]:
-        epoch = epochs[self.fold]
-        self.step.fill_(self.members[0].steps)
-        self.training_features = self._on_device(epoch.features)
-        self.stack.using(self.tensors["weights"])
-        parts = (
-            torch.from_numpy(part).to(self.device) for part in (epoch.rows, epoch.targets, epoch.origins)
+        windows, rows = self._joined(epochs)
+        (starts, lengths), taken = self._spans(rows), np.array([member.steps for member in self.members])
+        self.step, offset, last = self._on_device([np.stack([taken, starts - taken - 1, taken + lengths])])
+        epoch = Minibatches(
+            windows,
+            self._on_device(rows),
+            self._on_device([epochs[fold].targets for fold in self.folds]),
+            self._on_device([epochs[fold].origins for fold in self.folds]),
+            offset,
+            last,
+            windows.new_zeros(len(self.members)),
         )
-        total = sum(self._take_step(*minibatch) for minibatch in zip(*parts, strict=True))
-        return [loss / len(epoch) for loss in torch.as_tensor(total).tolist()]
+        self.stack.using(self.tensors["weights"])
+        self._repeat(lambda: self._take_step(epoch), lengths.max())
+        return (epoch.total.numpy(force=True) / lengths).tolist()
 
     @torch.no_grad()
     def forecast(self, folds: Sequence[Windows]) -> list[np.ndarray]:
-        windows = folds[self.fold]
-        network, features = self.stack.using(self.tensors["average"]), self._on_device(windows.features)
-        chunks = torch.from_numpy(windows.rows).to(self.device).split(FORECAST_CHUNK)
-        return list(
-            torch.cat([network(features[rows[:, None] + self.lags]) for rows in chunks], 1).cpu().numpy()
+        network, (windows, rows) = self.stack.using(self.tensors["average"]), self._joined(folds)
+        joined, (starts, lengths) = self._on_device(rows), self._spans(rows)
+        # A member of a shorter fold reads on into the next fold, and those forecasts are cut off.
+        places = self._on_device([starts])[:, None] + torch.arange(lengths.max(), device=self.device)
+        example_bytes = len(self.members) * (network.training_bytes(1) - network.training_bytes(0))
+        chunks = joined[places % len(joined)].split(
+            min(FORECAST_CHUNK, 1 + FORECAST_BYTES // example_bytes), 1
         )
+        forecasts = torch.cat(
+            [network.head(self._encode(network.masked(windows[chunk]))) for chunk in chunks], 1
+        )
+        return [own[:length] for own, length in zip(forecasts.numpy(force=True), lengths, strict=True)]
 
     def close_epoch(self, keep: Sequence[bool]) -> None:
-        chosen = torch.tensor(keep, device=self.device)[:, None]
-        self.tensors["kept"] = torch.where(chosen, self.tensors["average"], self.tensors["kept"])
-        for member, weights, kept in zip(self.members, self.tensors["kept"], keep, strict=True):
-            if kept:
-                self.stack.unstack(weights, member.network)
-        busy = torch.tensor([not member.finished for member in self.members], device=self.device)
-        self.members = [member for member in self.members if not member.finished]
-        self.tensors = {name: values[busy] for name, values in self.tensors.items()}
-        self.stack.select(busy)
+        if any(keep):
+            self.stack.unstack(self.tensors["average"], keep)
+        busy = [place for place, member in enumerate(self.members) if not member.finished]
+        if len(busy) < len(self.members):
+            self.members = [self.members[place] for place in busy]
+            self.tensors = {name: values[busy] for name, values in self.tensors.items()}
+            self.stack.select(busy)

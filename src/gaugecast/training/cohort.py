@@ -9,7 +9,9 @@ from lightning import LightningModule
 from torch import Tensor, nn
 
 from gaugecast.data.windows import Windows
+from gaugecast.settings import Fused
 from gaugecast.training.batched import BatchedEngine
+from gaugecast.training.gpu.choice import uses_triton
 from gaugecast.training.member import Member
 
 PROGRESS = ("steps", "best_epoch", "score", "failed", "losses", "scores")
@@ -41,7 +43,7 @@ class Cohort(LightningModule):
     `networks` hold the members' best weights so far.
     """
 
-    def __init__(self, members: Sequence[Member], fused: bool = True) -> None:
+    def __init__(self, members: Sequence[Member], fused: Fused = True) -> None:
         super().__init__()
         self.members, self.fused = list(members), fused
         self.networks = nn.ModuleList(member.network for member in self.members)
@@ -76,7 +78,7 @@ class Cohort(LightningModule):
         # Members that had finished start too and leave at once, so that a resumed stack is padded as before.
         self._start_engines()
         self._close_epoch(lambda member: False)
-        training = self._engine_states()
+        training = self._engine_states() if self.restored else {}
         for member, saved in zip(self.members, self.restored, strict=False):
             for name, tensor in training.get(member, {}).items():
                 tensor.copy_(saved[name])
@@ -86,17 +88,25 @@ class Cohort(LightningModule):
         stacks: dict[tuple, list[Member]] = defaultdict(list)
         for member in self.members:
             network = member.network
-            if self.fused and network.kernel and self.device.type == "cpu":
+            if self.fused is True and network.kernel and self.device.type == "cpu":
                 fusing.append(member)
             else:
-                stacks[type(network), network.structure, member.schedule.optimizer, member.fold].append(
+                stacks[type(network), network.structure, network.shape, member.schedule.optimizer].append(
                     member
                 )
-        self.engines = [BatchedEngine(stack, self.device) for stack in stacks.values()]
+        self.engines = [self._stack_engine(stack) for stack in stacks.values()]
         if fusing:
             from gaugecast.training.fused import FusedEngine  # Numba takes a while to import
 
             self.engines.append(FusedEngine(fusing))
+
+    def _stack_engine(self, members: list[Member]) -> Engine:
+        networks = [member.network for member in members]
+        if uses_triton(self.fused, networks, members[0].schedule.optimizer, self.device):
+            from gaugecast.training.gpu.engine import TritonEngine
+
+            return TritonEngine(members, self.device)
+        return BatchedEngine(members, self.device)
 
     def training_step(self, epochs: list[Windows]) -> None:
         losses = []

@@ -7,16 +7,15 @@ from typing import TypeVar
 
 import numpy as np
 import torch
-from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from gaugecast.data.windows import Windows
 from gaugecast.models.network import PretrainingStage
-from gaugecast.training.batched import trained
 from gaugecast.training.kernels import denoising, descent
 from gaugecast.training.kernels.ends import Ends
 from gaugecast.training.kernels.lanes import LANES, zeros
 from gaugecast.training.kernels.optimiser import Optimiser, Rates
 from gaugecast.training.member import Member
+from gaugecast.training.stack import as_vector
 
 Result = TypeVar("Result")
 
@@ -34,9 +33,7 @@ class Workspace:
         network, schedule = member.network, member.schedule
         assert network.kernel is not None
         self.member = member
-        self.kept = parameters_to_vector(trained(network)).detach().numpy()
-        # The network's parameters become views of the kept weights.
-        vector_to_parameters(torch.from_numpy(self.kept), trained(network))
+        self.kept = as_vector(network).numpy()
         self.state = Optimiser(*zeros(len(Optimiser._fields), -(-len(self.kept) // LANES)))
         self._flat(self.state.weights)[:] = self.kept
         fixed = {name: tensor.numpy() for name, tensor in network.state_dict().items()}

@@ -1,9 +1,11 @@
 """The fitter of every network that is trained by gradient descent: its jobs train together, as cohorts."""
 
+import gc
 import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from itertools import count
 from typing import Any
@@ -64,11 +66,25 @@ class GradientFitter(Fitter):
         return Member(network.with_mask(job.mask), schedule, job.seed, job.fold, job.pruning_thresholds)
 
     def fit(self, jobs: Sequence[Job]) -> list[Fit]:
-        members = [self.member(job) for job in jobs]
-        for cohort in self._cohorts(members):
-            self.pretrain(cohort)
-            self._train(cohort)
-        return [fit_of(member) for member in members]
+        fits: list[Fit] = []
+        for cohort in self._cohorts([self.member(job) for job in jobs]):
+            fits += self._fit_cohort(cohort, jobs[len(fits) : len(fits) + len(cohort)])
+        return fits
+
+    def _fit_cohort(self, members: list[Member], jobs: Sequence[Job]) -> list[Fit]:
+        """If the GPU's memory runs out, the jobs start again in two halves."""
+        with suppress(torch.OutOfMemoryError):
+            self.pretrain(members)
+            self._train(members)
+            return [fit_of(member) for member in members]
+        members.clear()
+        gc.collect()  # the Trainer and its cohort refer to each other, and hold the memory
+        if len(jobs) == 1:
+            raise InputError(
+                "The GPU has too little free memory for one network. Close other programs that use it, lower "
+                "data.batch_size, data.lookback or model.hidden_size, or use trainer=cpu."
+            )
+        return self.fit(jobs[: len(jobs) // 2]) + self.fit(jobs[len(jobs) // 2 :])
 
     def _cohorts(self, members: list[Member]) -> Iterator[list[Member]]:
         """Runs of members that fit the memory budget together."""

@@ -6,13 +6,9 @@ Left alone, Lightning turns Ctrl-C into exit status 1 and SIGTERM into status 0,
 import signal
 import threading
 from collections.abc import Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any
 
 from lightning import Callback, LightningModule, Trainer
-
-_thread = threading.local()
 
 
 class KeepSignals(Callback):
@@ -33,10 +29,6 @@ class KeepSignals(Callback):
         if trainer.received_sigterm:
             raise SystemExit(128 + signal.SIGTERM)
 
-    def on_train_batch_start(self, *_: Any) -> None:
-        if hasattr(_thread, "cancelled") and _thread.cancelled.is_set():
-            raise CancelledError
-
 
 @contextmanager
 def interruptible(trainer: Trainer) -> Iterator[None]:
@@ -51,14 +43,3 @@ def interruptible(trainer: Trainer) -> Iterator[None]:
         raise
     finally:
         signals.restore()
-
-
-@contextmanager
-def fitting_threads(count: int) -> Iterator[ThreadPoolExecutor]:
-    """Only the main thread gets Ctrl-C, so fits on these threads end at their next batch once it has left."""
-    cancelled = threading.Event()
-    with ThreadPoolExecutor(count, initializer=lambda: setattr(_thread, "cancelled", cancelled)) as threads:
-        try:
-            yield threads
-        finally:
-            cancelled.set()
