@@ -38,7 +38,7 @@ def model_from_format_1(model: Plain) -> Plain:
         layout=_typed("layout", **old["layout"]),
         members=[_member(component) for component in old["components"]],
         weights=[component["weight"] for component in old["components"]],
-        error_model=_typed("error_model", **old["spread"]),
+        error_model=_typed("error_model", **old["spread"], ranks=None),
     )
     predictors = {name: _record(record) for name, record in dataset["predictors"].items()}
     return _typed(
@@ -87,6 +87,7 @@ def _data(settings: Plain) -> Plain:
 
 
 def _target(target: Plain, grading: Plain | None) -> Plain:
+    target = target | {"event_is_low": bool(target["drought"])}
     target = target | {"classes": target["classes"] and _typed("classes", **target["classes"])}
     if drought := target["drought"]:
         index = _typed("standardized_index", **drought["index"])

@@ -24,7 +24,7 @@ each_saved_run = pytest.mark.parametrize(
 def test_a_saved_model_gives_its_forecast(folder):
     run = gaugecast.load(folder)
     # Another kind of CPU rounds differently.
-    pd.testing.assert_frame_equal(run.predict(), run.forecast, rtol=1e-4, atol=1e-4)
+    pd.testing.assert_frame_equal(run.predict()[list(run.forecast)], run.forecast, rtol=1e-4, atol=1e-4)
 
 
 @each_saved_run

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from gaugecast.forecast.forecaster import class_column, group_chances, threshold_column
+from gaugecast.forecast.columns import Side, class_column, group_chances
 from gaugecast.io.output import number_format
 from gaugecast.io.step import Step
 from gaugecast.targets.plain import JointTable, Target
@@ -52,7 +52,9 @@ def show_forecast(forecast: pd.DataFrame, target: Target, step: Step) -> None:
                 f"{shown[class_column(name)].iloc[row]:.0%}" for row, name in enumerate(names)
             ]
     for level in target.thresholds:
-        columns[f"chance above {level:.12g}"] = [f"{chance:.0%}" for chance in shown[threshold_column(level)]]
+        columns[f"chance above {level:.12g}"] = [
+            f"{chance:.0%}" for chance in shown[Side("above", level).column]
+        ]
     show_table(list(columns), zip(*columns.values(), strict=True))
     if len(forecast) > MOST_ROWS:
         say(f"These are the first {MOST_ROWS} of {len(forecast):,} rows.\n")

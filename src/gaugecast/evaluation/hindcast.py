@@ -2,28 +2,39 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from gaugecast.data.periods import Split
-from gaugecast.data.series import as_known
+from gaugecast.data.series import Issues, Series, as_known
 from gaugecast.data.task import Task
 from gaugecast.evaluation.probabilistic import pinball
-from gaugecast.forecast.error_model import QUANTILES
+from gaugecast.forecast.columns import QUANTILES
+from gaugecast.forecast.distribution import ForecastDistribution
 from gaugecast.forecast.forecaster import Forecaster
 from gaugecast.models.simple import simple_forecasts
 
 
+class Origin(NamedTuple):
+    """The forecasts of one fitted model, for whatever must be read from their paths."""
+
+    series: Series
+    issues: Issues
+    distribution: ForecastDistribution
+    observed: np.ndarray  # [issue, lead]
+
+
 @dataclass(frozen=True)
 class Hindcast:
-    """`table` is hindcast.csv. The rest have a value for each of its rows."""
+    """`table` is hindcast.csv. The arrays have a value for each of its rows."""
 
     table: pd.DataFrame
     rivals: dict[str, np.ndarray]  # the forecasts of the models in `compare`
     baselines: dict[str, np.ndarray]  # the simple forecasts
     constant_band_loss: np.ndarray  # the pinball loss that a band of one width would have had
+    origins: list[Origin]  # one, or those of a backtest
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -35,6 +46,7 @@ class Hindcast:
             {name: np.concatenate([part.rivals[name] for part in parts]) for name in parts[0].rivals},
             {name: np.concatenate([part.baselines[name] for part in parts]) for name in shared},
             np.concatenate([part.constant_band_loss for part in parts]),
+            [origin for part in parts for origin in part.origins],
         )
 
 
@@ -42,7 +54,10 @@ def hindcast(task: Task, forecaster: Forecaster, rivals: Mapping[str, Forecaster
     periods, end = task.periods, int(task.periods.observed[-1]) + 1
     series = as_known(task.record, task.target, task.layout, periods.stop, task.doubt)
     issues = series.issues(periods.test_start, periods.stop)
-    columns = forecaster.columns(series, issues) | {"observed": task.series(end).observed(issues, end)}
+    origin = Origin(
+        series, issues, forecaster.forecast(series, issues), task.series(end).observed(issues, end)
+    )
+    columns = forecaster.columns(origin.distribution) | {"observed": origin.observed}
     loss = np.zeros_like(columns["forecast"])
     for offsets, level in zip(forecaster.error_model.constant.T, QUANTILES.values(), strict=True):
         band = columns["forecast"] + offsets * forecaster.error_model.scale[issues.stations, None]
@@ -52,4 +67,4 @@ def hindcast(task: Task, forecaster: Forecaster, rivals: Mapping[str, Forecaster
     others = {name: rival.points(series, issues).ravel()[inside] for name, rival in rivals.items()}
     simple = {each.name: each.fit(task, [Split(periods.test_start)])[0] for each in simple_forecasts(task)}
     baselines = {name: each.predict(series, issues).ravel()[inside] for name, each in simple.items()}
-    return Hindcast(series.table(issues, columns, inside), others, baselines, loss.ravel()[inside])
+    return Hindcast(series.table(issues, columns, inside), others, baselines, loss.ravel()[inside], [origin])

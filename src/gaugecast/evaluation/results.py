@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gaugecast.evaluation.events import Event
 from gaugecast.evaluation.hindcast import Hindcast
-from gaugecast.evaluation.scores import Event
 from gaugecast.evaluation.verdict import Verdict
+from gaugecast.forecast.outlook import Outlook
 from gaugecast.io.grids.grid import Grid
 from gaugecast.io.record import Record
 from gaugecast.targets.plain import JointTable, Target
@@ -23,7 +24,7 @@ class TargetResult:
     record: Record  # the target, under its name, and its inputs, up to the issue time
     variables: tuple[str, ...]  # the columns of `record` that were offered to the model
     periods: dict[str, tuple[pd.Timestamp, pd.Timestamp]]  # training, validation, test: first and last step
-    forecast: pd.DataFrame  # forecast.csv
+    outlook: Outlook
     hindcast: Hindcast
     metrics: pd.DataFrame  # metrics.csv
     verdict: Verdict
@@ -38,6 +39,11 @@ class TargetResult:
     faults: pd.DataFrame  # screening.csv
     notes: list[str]  # on the data
     warnings: list[str]  # on the forecast
+
+    @property
+    def forecast(self) -> pd.DataFrame:
+        """forecast.csv"""
+        return self.outlook.table
 
     @property
     def observed(self) -> np.ndarray:

@@ -1,16 +1,15 @@
 """The rows of metrics.csv."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from gaugecast.evaluation.events import Event, crossing_errors
 from gaugecast.evaluation.hindcast import Hindcast
 from gaugecast.evaluation.metrics import ForecastScores
 from gaugecast.evaluation.probabilistic import brier, coverage, crps, pinball
-from gaugecast.forecast.error_model import QUANTILES
-from gaugecast.forecast.forecaster import class_column, threshold_column
+from gaugecast.forecast.columns import QUANTILES
 from gaugecast.significance import diebold_mariano
 from gaugecast.targets.plain import Target
 
@@ -25,34 +24,6 @@ ROWS_AT_ONCE = 1 << 18
 Scores = dict[str, np.ndarray]
 
 
-class Event(NamedTuple):
-    """Arrays have a value for each row of the hindcast."""
-
-    name: str
-    probability: np.ndarray
-    happened: np.ndarray  # 1, 0 or NaN
-    usual: np.ndarray  # how often it happened at that station before the test period
-
-
-def find_events(table: pd.DataFrame, target: Target, past: np.ndarray) -> list[Event]:
-    """`past` is the target [station, time] before the test period."""
-    observed, station = table["observed"].to_numpy(), table["station"].cat.codes.to_numpy()
-    results = {threshold_column(level): (observed > level, past > level) for level in target.thresholds}
-    if classes := target.classes:
-        now, before = classes.classify(observed), classes.classify(past)
-        results |= {class_column(name): (now == k, before == k) for k, name in enumerate(classes.names)}
-    seen = np.maximum(np.count_nonzero(~np.isnan(past), axis=1), 1)
-    return [
-        Event(
-            column.removeprefix("p_"),
-            table[column].to_numpy(),
-            np.where(np.isnan(observed), np.nan, happened),
-            (earlier.sum(axis=1) / seen)[station],
-        )
-        for column, (happened, earlier) in results.items()
-    ]
-
-
 def score(hindcast: Hindcast, target: Target, model: str, events: list[Event]) -> pd.DataFrame:
     """Every model is scored on the same pairs: those whose target was observed."""
     table = hindcast.table
@@ -63,6 +34,7 @@ def score(hindcast: Hindcast, target: Target, model: str, events: list[Event]) -
     for event in events:
         cases[model][f"brier_{event.name}"] = brier(event.probability, event.happened)
         cases["climatology"][f"brier_{event.name}"] = brier(event.usual, event.happened)
+    cases[model] |= crossing_errors(hindcast, target)
     parts = []
     for by_station, by_lead in ((False, False), (False, True), (True, False), (True, True)):
         labels = pd.MultiIndex.from_product([stations if by_station else [ALL], leads if by_lead else [ALL]])

@@ -9,10 +9,12 @@ import numpy as np
 from gaugecast.data.features import cycle_terms, possible_cycles
 from gaugecast.data.series import Issues, Series
 from gaugecast.errors import InputError
+from gaugecast.forecast.columns import QUANTILES
+from gaugecast.forecast.distribution import Bounds, Margins
+from gaugecast.forecast.templates import error_ranks
 from gaugecast.models.threads import in_parallel
 from gaugecast.settings import Cycle
 
-QUANTILES = {"q05": 0.05, "q10": 0.1, "q25": 0.25, "q50": 0.5, "q75": 0.75, "q90": 0.9, "q95": 0.95}
 # The distribution of errors is kept at these probabilities.
 LEVELS = np.r_[0, 0.001, 0.0025, np.arange(1, 200) / 200, 0.9975, 0.999, 1]
 RECENT_STEPS = 3
@@ -43,37 +45,28 @@ class ErrorModel:
     edges: np.ndarray  # [lead, regime - 1]: the widths between regimes
     tables: np.ndarray  # [lead, regime, level]
     constant: np.ndarray  # [lead, quantile]: a band of one width, to be compared with
+    ranks: np.ndarray | None  # [station, path, lead]; a model of format 1 has none, and so no paths
 
-    def at(self, series: Series, issues: Issues, points: np.ndarray) -> "ForecastDistribution":
+    def at(
+        self, series: Series, issues: Issues, points: np.ndarray, wider: np.ndarray | float = 1.0
+    ) -> Margins:
         widths, regimes = np.empty_like(points), np.empty(points.shape, np.int8)
         for lead, terms in enumerate(conditions(series, issues, points, self.scale, self.cycles)):
             widths[:, lead] = np.exp(terms @ self.weights[lead]).clip(*self.limits[lead])
             regimes[:, lead] = np.searchsorted(self.edges[lead], widths[:, lead])
-        return ForecastDistribution(
-            centres(series, points), widths * self.scale[issues.stations, None], regimes, self.tables
+        widths *= wider * self.scale[issues.stations, None]
+        bounds = Bounds(*series.target.bounds(series.last(issues)))
+        return Margins(
+            points,
+            centres(series, points),
+            widths,
+            regimes,
+            LEVELS,
+            self.tables,
+            bounds,
+            issues.stations,
+            self.ranks,
         )
-
-
-@dataclass(frozen=True)
-class ForecastDistribution:
-    """Arrays are [issue, lead]."""
-
-    centres: np.ndarray
-    widths: np.ndarray
-    regimes: np.ndarray
-    tables: np.ndarray
-
-    def quantile(self, level: float) -> np.ndarray:
-        table = self.tables[..., np.abs(LEVELS - level).argmin()]
-        return self.centres + self.widths * table[np.arange(len(table)), self.regimes]
-
-    def at_most(self, value: float) -> np.ndarray:
-        """The probability of `value` or less."""
-        errors, chances = (value - self.centres) / self.widths, np.empty_like(self.centres)
-        for lead, regime in np.ndindex(self.tables.shape[:2]):
-            rows = self.regimes[:, lead] == regime
-            chances[rows, lead] = np.interp(errors[rows, lead], self.tables[lead, regime], LEVELS)
-        return chances
 
 
 def centres(series: Series, points: np.ndarray) -> np.ndarray:
@@ -126,7 +119,11 @@ def fit_error_model(folds: Sequence[HeldOut], scale: np.ndarray) -> ErrorModel:
     )
     constant = np.nanquantile(misses, list(QUANTILES.values()), axis=1, method="weibull").T
     weights, limits, edges, tables = (np.stack(part) for part in zip(*leads, strict=True))
-    return ErrorModel(scale, cycles, weights, limits, edges, tables, constant)
+    standardised = (departures / np.exp(np.einsum("lic,lc->li", terms, weights))).T
+    stations = np.concatenate([fold.issues.stations for fold in folds])
+    times = np.concatenate([fold.series.record.times[fold.issues.steps].as_unit("s") for fold in folds])
+    ranks = error_ranks(standardised, stations, times, len(scale))
+    return ErrorModel(scale, cycles, weights, limits, edges, tables, constant, ranks)
 
 
 def _regime_shares(count: int, mostly_zero: bool) -> np.ndarray:

@@ -10,6 +10,7 @@ from gaugecast.data.series import Issues, Series, as_known
 from gaugecast.errors import InputError
 from gaugecast.forecast.continuity import Suspect, find_suspects
 from gaugecast.forecast.missing_inputs import missing_inputs, widening
+from gaugecast.forecast.outlook import Outlook
 from gaugecast.forecast.saved import SavedModel
 from gaugecast.io.cells import listed
 from gaugecast.io.record import Record
@@ -20,7 +21,7 @@ FAR = 0.1
 
 @dataclass(frozen=True)
 class Issued:
-    table: pd.DataFrame
+    outlook: Outlook
     notes: list[str]
     suspects: list[Suspect]
 
@@ -51,9 +52,11 @@ def issue(model: SavedModel, dataset: Dataset, issue_time: str | None = None) ->
         notes.append(f"Left out, with too few values of {target.name} for a forecast: {listed(short, 10)}.")
     wider, lacking = _allow_for_gaps(model, record, issues)
     notes += _late_predictors(model, dataset, when) + _unusual(model, series, issues) + lacking
-    table = series.table(issues, model.forecaster.columns(series, issues, wider))
+    distribution = model.forecaster.forecast(series, issues, wider)
+    table = series.table(issues, model.forecaster.columns(distribution))
+    outlook = Outlook(target, table, distribution, series.last(issues)[:, 0], model.forecaster.digits)
     suspects = [] if model.grid else find_suspects(dataset.record, issues, model.dataset.record.times[-1])
-    return Issued(table, notes, suspects)
+    return Issued(outlook, notes, suspects)
 
 
 def issue_without_suspects(model: SavedModel) -> tuple[SavedModel, Issued]:

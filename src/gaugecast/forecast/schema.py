@@ -42,7 +42,7 @@ def _entry(kind: type, keys: str, **renamed: str) -> Entry:
     return kind, {key: key for key in keys.split()} | renamed
 
 
-TARGET_KEYS = "name column thresholds floor ceiling classes event mostly_zero"
+TARGET_KEYS = "name column thresholds floor ceiling classes event event_is_low mostly_zero"
 LIMIT_KEYS = (
     "low high dropout drop rise fall is_smooth bottom top far repeats empty full resolution bend mostly_drawn"
 )
@@ -55,7 +55,7 @@ OBJECTS = {
     "window_member": _entry(WindowMember, "encoder networks path shrinkage"),
     "encoder": _entry(Encoder, "lags anchor features cycles centres factors mean scale memory"),
     "feature": _entry(Feature, "kind variables lead knee"),
-    "error_model": _entry(ErrorModel, "scale cycles weights limits edges tables constant"),
+    "error_model": _entry(ErrorModel, "scale cycles weights limits edges tables constant ranks"),
     "classes": _entry(Classes, "names edges opening"),
     "standardized_index": _entry(StandardizedIndex, "scale distribution zeros parameters"),
     "dataset": _entry(Dataset, "record predictors delays known"),

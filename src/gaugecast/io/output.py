@@ -47,7 +47,9 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 def _cells(column: pd.Series, by_day: bool) -> pa.Array:
     if pd.api.types.is_datetime64_dtype(column):
-        return pa.array(column.to_numpy().astype("datetime64[D]" if by_day else "datetime64[s]"))
+        return pa.array(
+            column.to_numpy().astype("datetime64[D]" if by_day else "datetime64[s]"), from_pandas=True
+        )
     if pd.api.types.is_numeric_dtype(column):
         return pa.array(column, from_pandas=True)
     codes, values = pd.factorize(column)
@@ -61,7 +63,7 @@ def read_own_table(path: Path, text: tuple[str, ...] = ()) -> pd.DataFrame:
     names = ("target", "station", "inputs", *text)
     table = pd.read_csv(path, dtype=dict.fromkeys(names, str), keep_default_na=False, na_values=[""])
     # A column of zeros would otherwise come back as integers.
-    table = table.astype(dict.fromkeys(table.filter(regex=r"^(forecast|observed|q\d+|p_.*)$"), float))
+    table = table.astype(dict.fromkeys(table.filter(regex=r"^(forecast|observed|value|q\d+|p_.*)$"), float))
     times = {
         name: pd.to_datetime(table[name]).astype(TIME_TYPE)
         for name in ("issue_time", "valid_time")

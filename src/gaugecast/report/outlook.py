@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from gaugecast.evaluation.verdict import TIE
-from gaugecast.forecast.forecaster import class_column, group_chances, threshold_column
+from gaugecast.forecast.columns import Side, class_column, group_chances
 from gaugecast.report.table import MOST_ROWS, Cell, Columns, PageTable, amounts, chances, skills, texts
 from gaugecast.report.view import ResultView, spoken
 
@@ -41,7 +41,7 @@ def forecast_table(view: ResultView) -> PageTable:
     columns["Forecast"] = [Cell(text, "best") for text in amounts(rows["forecast"], width)]
     columns["90% band"] = _bands(rows, width)
     for level in target.thresholds:
-        columns[f"Above {level:.12g}"] = chances(rows[threshold_column(level)])
+        columns[f"Above {level:.12g}"] = chances(rows[Side("above", level).column])
     if classes:
         shares = rows[[class_column(name) for name in classes.names]].to_numpy()
         columns |= {name.capitalize(): chances(each) for name, each in group_chances(target, rows).items()}

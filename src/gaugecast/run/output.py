@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 RUN_FILES = (
     *("forecast.csv", "forecast.nc", "hindcast.csv", "metrics.csv", "trials.csv", "importance.csv"),
-    *("errors_by_period.csv", "screening.csv", "formula.txt", "report.html"),
+    *("errors_by_period.csv", "screening.csv", "paths.csv", "crossings.csv", "formula.txt", "report.html"),
     *("run.json", "config.yaml", "model.json", "arrays.safetensors"),
 )
 
@@ -46,6 +46,10 @@ def write_results(run_result: "RunResult", folder: Path) -> None:
     for name, subfolder in subfolders(list(results)).items():
         result, own = results[name], folder / subfolder
         write_table(result.forecast, own / "forecast.csv")
+        if not run_result.grid:
+            write_table(result.outlook.paths, own / "paths.csv")
+        if result.target.thresholds:
+            write_table(result.outlook.crossings, own / "crossings.csv")
         write_table(result.hindcast.table, own / "hindcast.csv")
         write_table(result.trials, own / "trials.csv")
         write_table(result.faults, own / "screening.csv")

@@ -8,9 +8,10 @@ import pandas as pd
 from gaugecast.data.screening import FAULT_COLUMNS
 from gaugecast.data.task import RunData, Task
 from gaugecast.evaluation.diagnostics import errors_by_period, how_often_kept, permutation_importance
+from gaugecast.evaluation.events import find_events
 from gaugecast.evaluation.hindcast import Hindcast, hindcast
 from gaugecast.evaluation.results import TargetResult
-from gaugecast.evaluation.scores import find_events, score
+from gaugecast.evaluation.scores import score
 from gaugecast.evaluation.verdict import find_verdict
 from gaugecast.forecast.blend import Blend, cross_validate_blend
 from gaugecast.forecast.issue import issue_without_suspects
@@ -52,7 +53,7 @@ def run_target(
         series, first = task.series(task.periods.stop), tasks[0].periods
         saved, issued = issue_without_suspects(saved)
         whole, (member, *others) = Hindcast.joined(hindcasts), saved.forecaster.members
-        events = find_events(whole.table, task.target, series.values[:, : first.test_start])
+        events = find_events(whole, task.target, series.values[:, : first.test_start])
         metrics = score(whole, task.target, name, events)
         bounds = {
             "training": (int(first.observed[0]), first.val_start),
@@ -66,7 +67,7 @@ def run_target(
             record=series.record,
             variables=task.layout.variables,
             periods={period: (times[start], times[stop - 1]) for period, (start, stop) in bounds.items()},
-            forecast=issued.table,
+            outlook=issued.outlook,
             hindcast=whole,
             metrics=metrics,
             verdict=find_verdict(metrics, name, task.target),

@@ -11,6 +11,7 @@ from gaugecast.data.dataset import observed_steps
 from gaugecast.data.source import Frame
 from gaugecast.errors import InputError
 from gaugecast.forecast.issue import issue
+from gaugecast.forecast.outlook import Outlook
 from gaugecast.forecast.saved import SavedModel
 from gaugecast.forecast.update import Update, with_predictors, with_record
 from gaugecast.io.output import write_table
@@ -24,8 +25,12 @@ GRACE_STEPS = 1
 @dataclass(frozen=True)
 class Prediction:
     models: Sequence[SavedModel]
-    forecasts: dict[str, pd.DataFrame]  # by target
+    outlooks: dict[str, Outlook]  # by target
     notes: list[str]
+
+    @property
+    def forecasts(self) -> dict[str, pd.DataFrame]:
+        return {name: outlook.table for name, outlook in self.outlooks.items()}
 
     @property
     def table(self) -> pd.DataFrame:
@@ -52,7 +57,7 @@ def predict(
     accept_latest: bool,
 ) -> Prediction:
     """Whichever of `source` and `predictors` is not given comes from the saved model."""
-    forecasts, notes = {}, []
+    outlooks, notes = {}, []
     for model in models:
         update = (
             Update(model.dataset, [], [])
@@ -71,10 +76,10 @@ def predict(
                 f"The latest value looks like a fault: {'; '.join(suspects[:5])}. Correct it in the "
                 "file or, if it is real, add accept_latest=true."
             )
-        forecasts[model.forecaster.target.name] = issued.table
+        outlooks[model.forecaster.target.name] = issued.outlook
         notes += [*update.notes, *(f"The latest value is suspect: {each}." for each in suspects[:5])]
-        notes += [*issued.notes, *_dating(model, issued.table, asked=bool(issue_time))]
-    return Prediction(models, forecasts, list(dict.fromkeys(notes)))
+        notes += [*issued.notes, *_dating(model, issued.outlook.table, asked=bool(issue_time))]
+    return Prediction(models, outlooks, list(dict.fromkeys(notes)))
 
 
 def _dating(model: SavedModel, table: pd.DataFrame, asked: bool) -> list[str]:

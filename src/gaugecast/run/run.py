@@ -59,6 +59,11 @@ class Run:
         return self._tables("forecast.csv")
 
     @cached_property
+    def paths(self) -> pd.DataFrame:
+        """Equally likely futures, from which `forecast` is read."""
+        return self._tables("paths.csv")
+
+    @cached_property
     def hindcast(self) -> pd.DataFrame:
         """The forecasts of the test period, beside `observed`."""
         return self._tables("hindcast.csv")

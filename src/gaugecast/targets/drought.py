@@ -27,6 +27,7 @@ OUTCOMES = 20
 class DroughtTarget(Target):
     """The index standardises the rain in `column`, less potential evapotranspiration for SPEI."""
 
+    event_is_low: bool = True
     scale: int = DEFAULT_SCALE
     pet: str | None = None
     temperature: tuple[str, ...] = ()
@@ -40,7 +41,6 @@ class DroughtTarget(Target):
     saved_fields: ClassVar[Mapping[str, str]] = {
         key: key for key in ("scale", "pet", "temperature", "latitude", "heat", "index", "years", "to_come")
     }
-    event_is_low = True
     reference = "fallen_rain"
     least_training = 12 * LEAST_YEARS
     class_groups: ClassVar[Mapping[str, tuple[str, ...]]] = {"drought": DRY_CLASSES}

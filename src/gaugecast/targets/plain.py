@@ -41,6 +41,7 @@ class Target:
     ceiling: float | None = None
     classes: Classes | None = None
     event: float | None = None  # for hits and false alarms: at least this much, or at most if `event_is_low`
+    event_is_low: bool = False
     mostly_zero: bool = False
 
     # The `data.` settings that ask for this kind. A kind without any is chosen by its preset's name.
@@ -49,7 +50,6 @@ class Target:
     saved_fields: ClassVar[Mapping[str, str]] = {}
     joint_files: ClassVar[tuple[str, ...]] = ()
 
-    event_is_low: ClassVar[bool] = False
     # The simple forecast that models start from and are judged against. Without one, validation chooses.
     reference: ClassVar[str | None] = None
     # The fewest steps that a training period needs for `fit`.
@@ -104,7 +104,10 @@ class Target:
             event = float(np.quantile(values[values > 0], 0.25, method="lower"))
         floor = self.floor if variable.low is None else variable.low
         ceiling = self.ceiling if variable.high is None else variable.high
-        return replace(self, floor=floor, ceiling=ceiling, event=event, mostly_zero=mostly_zero)
+        is_low = event is not None and bool(event < np.median(values))
+        return replace(
+            self, floor=floor, ceiling=ceiling, event=event, event_is_low=is_low, mostly_zero=mostly_zero
+        )
 
     def for_fold(self, record: Record, data: DataSettings, stop: int) -> Self:
         """For an earlier fold, whose training ends at `stop`."""

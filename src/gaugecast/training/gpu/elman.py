@@ -98,7 +98,7 @@ def backward_kernel(
         tl.debug_barrier()
 
 
-class ElmanScan(torch.autograd.Function):
+class ElmanScanFunction(torch.autograd.Function):
     @staticmethod
     def forward(
         ctx: Any, gains: tuple[float, float], state: State, drives: Tensor, *weights: Tensor
@@ -133,7 +133,7 @@ def scan(
         stacked(each)[:, : network.feedback.shape[-1]] for each in (network.head_weight, network.head_bias)
     )
     gains = float(network.gains["context_gain"]), float(network.gains["feedback_gain"])
-    hiddens, *after = ElmanScan.apply(
+    hiddens, *after = ElmanScanFunction.apply(
         gains, state, drives, stacked(network.context), stacked(network.feedback), *head
     )
     return hiddens, after

@@ -166,7 +166,7 @@ def backward_kernel(
         tl.debug_barrier()
 
 
-class LSTMScan(torch.autograd.Function):
+class LSTMScanFunction(torch.autograd.Function):
     @staticmethod
     def forward(
         ctx: Any, drives: Tensor, recurrent: Tensor, weight: Tensor, connection: str, state: State
@@ -210,7 +210,7 @@ def _layer_scan(
     stacked: Callable[[Tensor], Tensor], layer: LSTMLayer, steps: Tensor, state: State
 ) -> tuple[Tensor, State]:
     drives = tiles.drive(steps, stacked(layer.input).flatten(1, 2), stacked(layer.bias).flatten(1))
-    hiddens, cell = LSTMScan.apply(
+    hiddens, cell = LSTMScanFunction.apply(
         drives, stacked(layer.recurrent), stacked(layer.cell), layer.connection, state
     )
     return hiddens, (hiddens[:, -1].detach(), cell)

@@ -1,0 +1,90 @@
+"""The events whose chances a hindcast gives, beside what happened."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from gaugecast.data.windows import sample
+from gaugecast.evaluation.hindcast import Hindcast
+from gaugecast.forecast.columns import Side, class_column, sides
+from gaugecast.forecast.outlook import CROSSING_DATES, first_leads
+from gaugecast.targets.plain import Target
+
+# With more of its steps unobserved, it is not known whether a threshold was ever crossed.
+MOST_UNOBSERVED = 0.1
+MOST_STRETCHES = 20_000
+
+
+class Event(NamedTuple):
+    """Arrays have a value for each row of the hindcast."""
+
+    name: str
+    probability: np.ndarray
+    happened: np.ndarray  # 1, 0 or NaN
+    usual: np.ndarray  # how often it happened at that station before the test period
+
+
+def find_events(hindcast: Hindcast, target: Target, past: np.ndarray) -> list[Event]:
+    """`past` is the target [station, time] before the test period."""
+    table = hindcast.table
+    observed, station = table["observed"].to_numpy(), table["station"].cat.codes.to_numpy()
+    results = {side.column: (side.holds(observed), side.holds(past)) for side in sides(target)}
+    if classes := target.classes:
+        now, before = classes.classify(observed), classes.classify(past)
+        results |= {class_column(name): (now == k, before == k) for k, name in enumerate(classes.names)}
+    seen = np.maximum(np.count_nonzero(~np.isnan(past), axis=1), 1)
+    found = {
+        column: (np.where(np.isnan(observed), np.nan, happened), (earlier.sum(axis=1) / seen)[station])
+        for column, (happened, earlier) in results.items()
+    }
+    places, horizon = _places(hindcast), hindcast.origins[0].observed.shape[1]
+    for side in sides(target):
+        usual = np.stack([_how_often(side, values, horizon) for values in past])
+        found[side.ever_column] = _ever(side, _observed(hindcast))[places], usual[station, places[1]]
+    return [
+        Event(column.removeprefix("p_"), table[column].to_numpy(), *rest) for column, rest in found.items()
+    ]
+
+
+def crossing_errors(hindcast: Hindcast, target: Target) -> dict[str, np.ndarray]:
+    """In steps, how far the likely date of a first crossing was from the true one, where there was one.
+
+    Each forecast has its error in the row of its last lead.
+    """
+    places, found = _places(hindcast), {}
+    for side in sides(target):
+        observed = _observed(hindcast)
+        last = np.concatenate([origin.series.last(origin.issues)[:, 0] for origin in hindcast.origins])
+        chances, errors = np.full((2, *observed.shape), np.nan)
+        chances[places] = hindcast.table[side.ever_column]
+        crossed = (_ever(side, observed)[:, -1] == 1) & ~side.holds(last) & (chances[:, -1] > 0)
+        miss = first_leads(chances, CROSSING_DATES["likely"]) - side.holds(observed).argmax(axis=1)
+        errors[crossed, -1] = np.abs(miss[crossed])
+        found[f"crossing_error_{side.column.removeprefix('p_')}"] = errors[places]
+    return found
+
+
+def _observed(hindcast: Hindcast) -> np.ndarray:
+    return np.concatenate([origin.observed for origin in hindcast.origins])
+
+
+def _places(hindcast: Hindcast) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's place in an array [issue, lead]."""
+    lead = hindcast.table["lead"].to_numpy() - 1
+    return np.cumsum(lead == 0) - 1, lead
+
+
+def _ever(side: Side, observed: np.ndarray) -> np.ndarray:
+    """1, 0 or NaN [..., lead]. A crossing among many gaps is left out too, or it would bias the score."""
+    gaps = np.isnan(observed)
+    unknown = gaps | (gaps.cumsum(axis=-1) > MOST_UNOBSERVED * np.arange(1, gaps.shape[-1] + 1))
+    return np.where(unknown, np.nan, np.logical_or.accumulate(side.holds(observed), axis=-1))
+
+
+def _how_often(side: Side, values: np.ndarray, horizon: int) -> np.ndarray:
+    """[lead]: the share of one station's stretches of that length with a crossing."""
+    stretches = sliding_window_view(values, min(horizon, len(values)))
+    ever = _ever(side, stretches[sample(len(stretches), MOST_STRETCHES)])
+    shares = np.nansum(ever, axis=0) / np.maximum(np.count_nonzero(~np.isnan(ever), axis=0), 1)
+    return np.pad(shares, (0, horizon - len(shares)), "edge")
