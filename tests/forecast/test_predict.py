@@ -159,3 +159,20 @@ def test_the_model_folder_alone_is_enough(run, tmp_path):
     shutil.copytree(run.folder / "model", tmp_path / "model")
     with warnings.catch_warnings(action="ignore"):
         assert_frame_equal(gaugecast.load(tmp_path).predict(), run.forecast)
+
+
+def test_predict_gives_the_paths_and_crossings_of_a_newer_forecast(train, command, lake):
+    run = train(lake[:650], target="level", horizon=5, thresholds=[lake["level"].iloc[-1] - 0.1])
+    lake.to_csv("lake.csv")
+    line = f"predict run={run.folder} data.path=lake.csv"
+    command(f"{line} paths=paths.csv crossings=crossings.csv")
+    issued, paths = run.issue(lake), pd.read_csv("paths.csv")
+    assert list(paths) == list(run.paths)
+    assert set(paths["issue_time"]) == {"2016-11-30"}
+    assert paths["value"].tolist() == pytest.approx(issued.paths["value"].tolist())
+    assert paths.groupby("lead")["value"].median().tolist() == pytest.approx(issued.table["q50"], abs=0.02)
+    (crossing,) = pd.read_csv("crossings.csv").itertuples()
+    ever = paths.groupby("path")["value"].min() < crossing.threshold
+    assert (crossing.side, crossing.chance) == ("below", pytest.approx(ever.mean(), abs=0.01))
+    assert "both name" in command(f"{line} output=same.csv paths=./same.csv", fails=True)
+    assert "paths=lake.csv is an input" in command(f"{line} paths=lake.csv", fails=True)

@@ -5,7 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from gaugecast.errors import InputError
+from pydantic import BaseModel
+
+from gaugecast.errors import InputError, find_name
+from gaugecast.instantiate import targets_in
 from gaugecast.run.overrides import GROUPS, NAMES, by_column, choices, complete, override, value_of
 
 LISTS = NAMES - {"data.station", "data.pet", "data.sheet"}
@@ -15,6 +18,8 @@ TEXTS = {*NAMES, *LISTS, *MAPPINGS, *GROUPS, "issue_time", "output", "run", "res
 TEXTS |= {
     f"data.{key}" for key in ("path", "freq", "decimal", "encoding", "domain", "val_start", "test_start")
 }
+# How a file is saved may change from one download to the next. What is made of it may not.
+READING = ("time", "station", "timezone", "stamp", "dayfirst", "decimal", "encoding", "sheet", "missing")
 
 _ITEM = re.compile(r"""(?:"[^"]*"|(?<![^\s,:\[{])'[^']*'|\[[^\]]*\]|\{[^}]*\}|\([^)]*\)|[^,])+""")
 
@@ -48,6 +53,28 @@ def split(argument: str) -> tuple[str, str]:
 def as_typed(arguments: Sequence[str]) -> dict[str, Any]:
     """By key, for a command whose settings are all names and paths, and which so need not wait for Hydra."""
     return {key: _as_typed(key, text) for key, text in map(split, arguments)}
+
+
+def for_saved_run(
+    command: str, arguments: Sequence[str], settings: type[BaseModel]
+) -> tuple[dict[str, Any], dict[str, Any], list[str]]:
+    """The values of `settings`, those that say how a newer file is read, and the user's own classes."""
+    keys = [f"data.{key}" if key in ("path", "predictors") else key for key in settings.model_fields]
+    keys += ["model", "model._target_", *(f"data.{name}" for name in READING)]
+    values = {
+        find_name(key, keys, f"setting of {command}").removeprefix("data."): value
+        for key, value in as_typed(arguments).items()
+    }
+    if not values.get("run"):
+        raise InputError(f"Name the folder that train wrote: gaugecast {command} run=runs/lake")
+    reading = {name: values.pop(name) for name in READING if name in values}
+    named = values.pop("model._target_", [])
+    named = [named] if isinstance(named, str) else named
+    if model := values.pop("model", None):
+        from gaugecast.run.compose import compose  # Hydra takes a while to import
+
+        named += list(targets_in(compose({"model": model})["model"]))
+    return values, reading, named
 
 
 def to_overrides(arguments: Sequence[str], sweeping: bool = False, folders: Sequence[str] = ()) -> list[str]:

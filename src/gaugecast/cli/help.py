@@ -80,7 +80,9 @@ gaugecast predict: forecast from a saved run.
   issue_time=DATE       forecast from this step, and not from the last
   accept_latest=true    go on although the last value looks like a fault
   model._target_=CLASS  for a run of your own LightningModule, its class again
-  output=FILE           CSV, or .nc for a grid""",
+  output=FILE           CSV, or .nc for a grid
+  paths=FILE            its equally likely futures, as in paths.csv
+  crossings=FILE        the chance and likely date of crossing each threshold""",
     "inspect": """\
 gaugecast inspect: show how a file is read: its step, period, gaps, and whatever was dropped.
 

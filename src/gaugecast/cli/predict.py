@@ -4,23 +4,25 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from gaugecast.cli.arguments import as_typed
+from gaugecast.cli.arguments import for_saved_run
 from gaugecast.cli.console import say, show_forecast, show_joint_table
-from gaugecast.cli.output import checked_output
-from gaugecast.errors import InputError, find_name, settings_of
-from gaugecast.instantiate import targets_in
+from gaugecast.errors import InputError, settings_of
+from gaugecast.io.output import write_table
+from gaugecast.run.destination import checked_output, refuse_shared
 from gaugecast.run.folder import training_files
 from gaugecast.run.prediction import predict
 from gaugecast.run.run import Run
 from gaugecast.settings import Names
 
-# How a file is saved may change from one download to the next. What is made of it may not.
-READING = ("time", "station", "timezone", "stamp", "dayfirst", "decimal", "encoding", "sheet", "missing")
+# Each setting that names a file for a further table, and that table of a `Prediction`.
+TABLES = {"paths": "paths", "crossings": "crossings"}
 
 
 class PredictSettings(BaseModel):
     run: str
     output: str | None = None
+    paths: str | None = None
+    crossings: str | None = None
     issue_time: str | None = None
     accept_latest: bool = False
     path: str | None = None
@@ -28,46 +30,30 @@ class PredictSettings(BaseModel):
 
 
 def run(arguments: Sequence[str]) -> None:
-    keys = [
-        "run",
-        "output",
-        "issue_time",
-        "accept_latest",
-        "data.path",
-        "data.predictors",
-        "model",
-        "model._target_",
-    ]
-    keys += [f"data.{name}" for name in READING]
-    values = {
-        find_name(key, keys, "setting of predict").removeprefix("data."): value
-        for key, value in as_typed(arguments).items()
-    }
-    if not values.get("run"):
-        raise InputError("Name the folder that train wrote: gaugecast predict run=runs/lake")
-    reading = {name: values.pop(name) for name in READING if name in values}
-    named = values.pop("model._target_", [])
-    named = [named] if isinstance(named, str) else named
-    if model := values.pop("model", None):
-        from gaugecast.run.compose import compose  # Hydra takes a while to import
-
-        named += list(targets_in(compose({"model": model})["model"]))
+    values, reading, named = for_saved_run("predict", arguments, PredictSettings)
     with settings_of(""):
         settings = PredictSettings(**values)
     found = Run(settings.run, named)
     models = [part.model for part in found.parts.values()]
+    if settings.crossings and not models[0].forecaster.target.thresholds:
+        raise InputError("This run has no thresholds to cross. Add them with refit=RUN thresholds=[1050].")
     inputs = [settings.path, *settings.predictors, *training_files(found.folder)]
-    output = checked_output(settings.output, inputs, gridded=models[0].grid is not None)
+    files = {"output": checked_output(settings.output, inputs, gridded=models[0].grid is not None)}
+    files |= {key: checked_output(getattr(settings, key), inputs, key=key) for key in TABLES}
+    refuse_shared(files)
     prediction = predict(
         models, settings.path, settings.predictors, reading, settings.issue_time, settings.accept_latest
     )
-    if output:
-        prediction.write(output)
+    tables = {path: getattr(prediction, name) for key, name in TABLES.items() if (path := files[key])}
+    if files["output"]:
+        prediction.write(files["output"])
+    for path, table in tables.items():
+        write_table(table, path)
     for model, table in zip(models, prediction.forecasts.values(), strict=True):
         show_forecast(table, model.forecaster.target, model.dataset.record.step)
     for joint in prediction.joint_tables:
         show_joint_table(joint)
     for note in prediction.notes:
         say(f"Note: {note}", "yellow")
-    if output:
-        say(f"Saved as {output}")
+    for path in filter(None, files.values()):
+        say(f"Saved as {path}")

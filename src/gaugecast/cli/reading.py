@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from gaugecast.cli.arguments import as_typed, to_overrides
-from gaugecast.cli.output import checked_output
 from gaugecast.errors import InputError, settings_of
 from gaugecast.io.record import Record
 from gaugecast.run.compose import compose_overrides
+from gaugecast.run.destination import checked_output
 from gaugecast.settings import DataSettings
 
 

@@ -24,6 +24,8 @@ GRACE_STEPS = 1
 
 @dataclass(frozen=True)
 class Prediction:
+    """A forecast and the tables that go with it. With several targets, each table begins with `target`."""
+
     models: Sequence[SavedModel]
     outlooks: dict[str, Outlook]  # by target
     notes: list[str]
@@ -35,6 +37,24 @@ class Prediction:
     @property
     def table(self) -> pd.DataFrame:
         return stacked(self.forecasts)
+
+    @property
+    def paths(self) -> pd.DataFrame:
+        """Equally likely futures, as in paths.csv."""
+        self.require_paths()
+        return stacked({name: outlook.paths for name, outlook in self.outlooks.items()})
+
+    @property
+    def crossings(self) -> pd.DataFrame:
+        """The chance of ever crossing each threshold, and the likely date, as in crossings.csv."""
+        self.require_paths()
+        return stacked({name: outlook.crossings for name, outlook in self.outlooks.items()})
+
+    def require_paths(self) -> None:
+        if not all(outlook.distribution.has_paths for outlook in self.outlooks.values()):
+            raise InputError(
+                "This run was saved by release 0.1.0, and has no paths. Train it again with refit=RUN."
+            )
 
     @property
     def joint_tables(self) -> list[JointTable]:

@@ -2,7 +2,7 @@
 
 import html
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from gaugecast.forecast.storage import load_model
 from gaugecast.io.output import read_own_table
 from gaugecast.run.folder import ABOUT, read_about
 from gaugecast.run.output import stacked
-from gaugecast.run.prediction import predict
+from gaugecast.run.prediction import Prediction, predict
 
 
 class Run:
@@ -78,7 +78,11 @@ class Run:
         """Test scores by target, station, model, lead and metric. `lead` is text, since it may be "all"."""
         return read_own_table(self.folder / "metrics.csv", text=("lead",))
 
-    def predict(
+    def predict(self, data: Data | None = None, **options: Any) -> pd.DataFrame:
+        """The forecast from the end of `data`, in the columns of `forecast`. See `issue` for the options."""
+        return self.issue(data, **options).table.astype({"station": str, "lead": int})
+
+    def issue(
         self,
         data: Data | None = None,
         *,
@@ -86,26 +90,23 @@ class Run:
         issue_time: str | pd.Timestamp | None = None,
         accept_latest: bool = False,
         timezone: str | None = None,
-    ) -> pd.DataFrame:
-        """The forecast from the end of `data`, a newer frame or file with the run's columns.
+    ) -> Prediction:
+        """The forecast from the end of `data`, a newer frame or file, with its paths and crossings.
 
         Without `data` it repeats `forecast`. `predictors` replace those saved with the model, and
         `accept_latest` lets through a last value that looks like a fault. `timezone` is that of times
         without offsets. Cautions come as warnings.
         """
-        models = [part.model for part in self.parts.values()]
-        when = None if issue_time is None else str(issue_time)
         found = predict(
-            models,
+            [part.model for part in self.parts.values()],
             as_sources(data)[0] if data is not None else None,
             as_sources(predictors),
             {"timezone": timezone} if timezone else {},
-            when,
+            None if issue_time is None else str(issue_time),
             accept_latest,
         )
-        for note in found.notes:
-            warnings.warn(note, stacklevel=2)
-        return found.table.astype({"station": str, "lead": int})
+        _warn(found.notes)
+        return found
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
@@ -116,3 +117,8 @@ class Run:
             return None
         page = html.escape(report.read_text(encoding="utf-8"))
         return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:900px;border:0"></iframe>'
+
+
+def _warn(notes: Iterable[str]) -> None:
+    for note in notes:
+        warnings.warn(note, skip_file_prefixes=(str(Path(__file__).parent),))
