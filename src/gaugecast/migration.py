@@ -54,6 +54,7 @@ def model_from_format_1(model: Plain) -> Plain:
         limits={},
         has_offsets=None,
         widens_bands=False,
+        baselines={},
         grid=grid
         and _typed(
             "grid",
@@ -103,7 +104,7 @@ def _member(component: Plain) -> Plain:
     features = [_typed("feature", **feature) for feature in encoder["features"]]
     return _typed(
         "window_member",
-        encoder=_typed("encoder", **encoder | {"features": features}),
+        encoder=_typed("encoder", **encoder | {"features": features}, seasonal=None),
         networks=[_network(network) for network in component["networks"]],
         path=component["path"] and _network(component["path"]),
         shrinkage=component["trust"],

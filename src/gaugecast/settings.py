@@ -102,7 +102,7 @@ class Framing(BaseModel, frozen=True, extra="forbid"):
     """What is left as None is chosen on validation."""
 
     lags: PositiveInt | None = None
-    anchor: str | None = None  # level, change, damped, or the target's reference forecast
+    anchor: str | None = None  # level, change, damped, seasonal, or the target's reference forecast
     transform: bool | None = None
     cycles: Annotated[tuple[Cycle, ...], OneOrMany] | None = None
     linear_path: bool | None = None  # whether the network learns the errors of a ridge regression

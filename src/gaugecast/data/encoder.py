@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gaugecast.data.features import Feature, choose_features, cycle_terms
+from gaugecast.data.seasonal import SeasonalRegression, fit_seasonal
 from gaugecast.data.series import Issues, Series
 from gaugecast.data.windows import Windows
 from gaugecast.settings import Cycle, Framing
@@ -33,6 +34,7 @@ class Encoder:
     mean: np.ndarray  # of the target [station]
     scale: np.ndarray  # [station]
     memory: np.ndarray  # [lead]: the share of the last departure from the mean that the anchor keeps
+    seasonal: SeasonalRegression | None  # the anchor of that name
 
     @property
     def labels(self) -> list[str]:
@@ -53,6 +55,8 @@ class Encoder:
 
     def anchors(self, series: Series, issues: Issues) -> np.ndarray:
         """[issue, lead]: the forecast when the network's output is zero."""
+        if self.seasonal:
+            return self.seasonal.predict(series, issues)
         mean = self.mean[issues.stations, None]
         if self.anchor in series.simple_forecasts:
             simple = series.simple_forecasts[self.anchor][issues]
@@ -97,8 +101,18 @@ def fit_encoder(training: Series, framing: Framing) -> Encoder:
         factors[place] = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
     mean, scale = _moments(training.values, pooled)[0], error_scale(training)
     memory = _memory(training, (training.values - mean[:, None]) / scale[:, None], framing.anchor)
+    seasonal = fit_seasonal(training, full=False).regression if framing.anchor == "seasonal" else None
     return Encoder(
-        framing.lags, framing.anchor, features, framing.cycles, centres, factors, mean, scale, memory
+        framing.lags,
+        framing.anchor,
+        features,
+        framing.cycles,
+        centres,
+        factors,
+        mean,
+        scale,
+        memory,
+        seasonal,
     )
 
 

@@ -47,11 +47,11 @@ class Feature:
                 [np.isnan(self._shifted(self._column(series, name), series)) for name in self.variables], 0
             )
         values = self._column(series, self.variables[0])
-        values = values if self.knee is None else np.arcsinh(values / self.knee)
+        values = tamed(values, self.knee)
         if self.kind == "change":
             return np.diff(values, prepend=np.nan)
         if self.kind == "mean":
-            return _trailing_mean(values, series.layout.lookback)
+            return trailing_mean(values, series.layout.lookback)
         if self.kind in ("sine", "cosine"):
             values = np.sin(np.radians(values + 90 * (self.kind == "cosine")))
         return self._shifted(filled(values, series.layout.lookback) if fill else values, series)
@@ -73,7 +73,7 @@ def choose_features(training: Series, transform: bool, lags: int) -> tuple[Featu
     start = observed_steps(training.values)[0]
     for name in layout.variables:
         values = training.record.columns[name]
-        knee = float(np.median(values[values > 0])) if transform and is_skewed(values) else None
+        knee = knee_of(values) if transform else None
         if name != training.target.name and training.record.variables[name].kind == "direction":
             features += [Feature("sine", (name,)), Feature("cosine", (name,))]
         else:
@@ -91,7 +91,15 @@ def choose_features(training: Series, transform: bool, lags: int) -> tuple[Featu
     return (*features, *(Feature("gap", tuple(names), lead) for (lead, _), names in gaps.items()))
 
 
-def _trailing_mean(values: np.ndarray, steps: int) -> np.ndarray:
+def knee_of(values: np.ndarray) -> float | None:
+    return float(np.median(values[values > 0])) if is_skewed(values) else None
+
+
+def tamed(values: np.ndarray, knee: float | None) -> np.ndarray:
+    return values if knee is None else np.arcsinh(values / knee)
+
+
+def trailing_mean(values: np.ndarray, steps: int) -> np.ndarray:
     total, count = np.zeros((2, *values.shape))
     seen, known = ~np.isnan(values), np.nan_to_num(values)
     for lag in range(min(steps, values.shape[1])):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gaugecast.data.features import possible_cycles
+from gaugecast.data.seasonal import FEWEST_YEARS, years_of
 from gaugecast.data.task import Task
 from gaugecast.errors import InputError
 from gaugecast.settings import Cycle, Framing
@@ -15,7 +16,9 @@ from gaugecast.targets.plain import is_skewed
 # An alternative must gain this share of the error, since a smaller gain is as likely to be luck.
 MARGIN = 0.003
 SHORTEST_WINDOW = 2
-ANCHORS = ("level", "damped", "change")
+ANCHORS = ("level", "damped", "change", "seasonal")
+# From this horizon on, the season changes enough within a forecast to be worth anchoring on.
+SEASONAL_DAYS = 20
 
 
 def _possible_cycles(task: Task) -> tuple[Cycle, ...]:
@@ -30,6 +33,11 @@ def _windows(task: Task) -> list[int]:
         if task.data.lookback
         else sorted({SHORTEST_WINDOW, max(lookback // 3, SHORTEST_WINDOW), lookback})
     )
+
+
+def _spans_seasons(task: Task) -> bool:
+    is_long = task.layout.horizon * task.record.step.days >= SEASONAL_DAYS
+    return is_long and years_of(task.series(task.periods.val_start)) >= FEWEST_YEARS
 
 
 def check_anchor(task: Task, given: Framing) -> None:
@@ -48,7 +56,8 @@ def default_framing(task: Task, given: Framing) -> Framing:
     drifts = np.isfinite(np.diff(values)).any() and np.nanstd(np.diff(values)) < 0.5 * np.nanstd(values)
     usual = Framing(
         lags=_windows(task)[0],
-        anchor=task.target.reference or ("change" if drifts else "damped"),
+        anchor=task.target.reference
+        or ("seasonal" if _spans_seasons(task) else "change" if drifts else "damped"),
         transform=any(is_skewed(training.record.columns[name]) for name in layout.variables),
         cycles=tuple(cycle for cycle in _possible_cycles(task) if cycle != "week"),
         linear_path=False,
@@ -70,7 +79,7 @@ def choose_framing(task: Task, given: Framing, error: Callable[[Framing], float]
         if best.transform:
             yield "transform", False
         if not task.target.reference:
-            yield from (("anchor", anchor) for anchor in ANCHORS if anchor != first.anchor)
+            yield from (("anchor", anchor) for anchor in ANCHORS if anchor not in (first.anchor, "seasonal"))
         for cycle in (possible := _possible_cycles(task)):
             yield (
                 "cycles",

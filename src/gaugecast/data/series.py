@@ -24,6 +24,10 @@ class Issues(NamedTuple):
     def thinned(self, limit: int) -> Self:
         return self.take(sample(len(self.steps), limit))
 
+    def by_station(self) -> dict[int, np.ndarray]:
+        """The places of each station's issues."""
+        return pd.Series(self.stations).groupby(self.stations).indices
+
 
 @dataclass(frozen=True)
 class Layout:

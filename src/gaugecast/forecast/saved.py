@@ -7,11 +7,14 @@ import numpy as np
 
 from gaugecast.data.dataset import Dataset
 from gaugecast.data.limits import Limits
+from gaugecast.data.periods import Split
 from gaugecast.data.series import Layout
 from gaugecast.data.task import RunData, Task
 from gaugecast.forecast.forecaster import Forecaster
 from gaugecast.io.grids.grid import Grid
 from gaugecast.io.record import Record
+from gaugecast.models.member import FittedMember
+from gaugecast.models.simple import simple_forecasts
 from gaugecast.settings import DataSettings
 
 # A record is saved whole up to this many values, and past it only its end.
@@ -31,6 +34,7 @@ class SavedModel:
     limits: Mapping[str, Sequence[Limits]]
     has_offsets: bool | None  # whether the file's times had offsets from UTC; None if that is not known
     widens_bands: bool  # when an input is missing at the issue time
+    baselines: Mapping[str, FittedMember]  # the simple forecasts; a model of format 1 has none
     grid: Grid | None = None
 
 
@@ -60,6 +64,7 @@ def to_save(name: str, forecaster: Forecaster, task: Task, files: RunData) -> Sa
         {column: each for column, each in files.prepared.limits.items() if column in own},
         table.has_offsets if table and not task.data.timezone else None,
         widens_bands=True,
+        baselines={each.name: each.fit(task, [Split(stop)])[0] for each in simple_forecasts(task)},
         grid=source.grid,
     )
 

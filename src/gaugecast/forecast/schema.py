@@ -15,6 +15,8 @@ from gaugecast.data.dataset import Dataset
 from gaugecast.data.encoder import Encoder
 from gaugecast.data.features import Feature
 from gaugecast.data.limits import Limits
+from gaugecast.data.normals import Normals
+from gaugecast.data.seasonal import Driver, SeasonalRegression
 from gaugecast.data.series import Layout
 from gaugecast.errors import InputError
 from gaugecast.forecast.error_model import ErrorModel
@@ -30,6 +32,7 @@ from gaugecast.io.tables.calendars import TIME_TYPE
 from gaugecast.io.variable import Variable
 from gaugecast.models.member import WindowMember
 from gaugecast.models.network import Network, Shape, build_network
+from gaugecast.models.simple import Climatology, Persistence, SeasonalForecast, TargetForecast, UsualChange
 from gaugecast.settings import DataSettings
 from gaugecast.targets import target_kinds
 
@@ -48,12 +51,21 @@ LIMIT_KEYS = (
 )
 OBJECTS = {
     "model": _entry(
-        SavedModel, "name forecaster data dataset ranges readings limits has_offsets widens_bands grid"
+        SavedModel,
+        "name forecaster data dataset ranges readings limits has_offsets widens_bands baselines grid",
     ),
     "forecaster": _entry(Forecaster, "target layout members weights error_model"),
     "layout": _entry(Layout, "variables known lookback horizon pooled"),
     "window_member": _entry(WindowMember, "encoder networks path shrinkage"),
-    "encoder": _entry(Encoder, "lags anchor features cycles centres factors mean scale memory"),
+    "encoder": _entry(Encoder, "lags anchor features cycles centres factors mean scale memory seasonal"),
+    "persistence": _entry(Persistence, ""),
+    "climatology": _entry(Climatology, "normals"),
+    "usual_change": _entry(UsualChange, "normals"),
+    "seasonal_forecast": _entry(SeasonalForecast, "regression"),
+    "target_forecast": _entry(TargetForecast, "name climatology"),
+    "seasonal_regression": _entry(SeasonalRegression, "normals trends drivers limits weights"),
+    "driver": _entry(Driver, "name knee normals"),
+    "normals": _entry(Normals, "seasons hours"),
     "feature": _entry(Feature, "kind variables lead knee"),
     "error_model": _entry(ErrorModel, "scale cycles weights limits edges tables constant ranks"),
     "classes": _entry(Classes, "names edges opening"),

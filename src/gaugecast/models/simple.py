@@ -1,19 +1,20 @@
 """The simple forecasts that a model has to beat."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
-from scipy.ndimage import uniform_filter1d
 
+from gaugecast.data.encoder import Selection
+from gaugecast.data.normals import Normals, fit_normals
 from gaugecast.data.periods import Split
+from gaugecast.data.seasonal import SeasonalRegression, fit_seasonal
 from gaugecast.data.series import Issues, Series
 from gaugecast.data.task import Task
-from gaugecast.io.step import Step
 from gaugecast.models.member import Estimator, FittedMember
 
-SEASON_DAYS = 31
+# It is no baseline, since it reads other inputs too, but it needs no search either.
+REGRESSION = "seasonal_regression"
 
 
 class Persistence(FittedMember):
@@ -23,18 +24,42 @@ class Persistence(FittedMember):
 
 @dataclass(frozen=True)
 class Climatology(FittedMember):
-    """The mean for the time of year, plus the mean departure from it for the hour."""
-
-    seasons: np.ndarray  # [station, month or day of the year]
-    hours: np.ndarray  # [station, hour]
+    normals: Normals
 
     def predict(self, series: Series, issues: Issues) -> np.ndarray:
-        record, horizon, stations = series.record, series.layout.horizon, issues.stations[:, None]
-        times = record.step.range(record.times[0], len(record.times) + horizon)
-        valid = issues.steps[:, None] + np.arange(1, horizon + 1)
-        normals = self.seasons[stations, _seasons(record.step, times)[valid]]
-        normals += self.hours[stations, times.hour.to_numpy()[valid]]
-        return series.target.bounded(normals, series.last(issues))
+        return series.target.bounded(self.normals.ahead(series, issues), series.last(issues))
+
+
+@dataclass(frozen=True)
+class UsualChange(FittedMember):
+    """The last observation, plus what the normals change by over the lead."""
+
+    normals: Normals
+
+    def predict(self, series: Series, issues: Issues) -> np.ndarray:
+        last, normals = (
+            series.last(issues),
+            self.normals.at(series, issues, np.arange(series.layout.horizon + 1)),
+        )
+        return series.target.bounded(last + normals[:, 1:] - normals[:, :1], last)
+
+
+@dataclass(frozen=True)
+class SeasonalForecast(FittedMember):
+    regression: SeasonalRegression
+
+    def predict(self, series: Series, issues: Issues) -> np.ndarray:
+        return series.target.bounded(self.regression.predict(series, issues), series.last(issues))
+
+    def predict_shuffled(
+        self, series: Series, issues: Issues, order: np.ndarray, selections: Sequence[Selection]
+    ) -> Iterator[np.ndarray]:
+        """Its terms are means over several lags, so an input counts as shuffled with its latest value."""
+        terms, sources = self.regression.terms(series, issues), self.regression.sources(series)
+        for selection in selections:
+            chosen = [name is not None and 0 in selection.get(name, ()) for name in sources]
+            forecast = self.regression.combine(series, issues, np.where(chosen, terms[order], terms))
+            yield series.target.bounded(forecast, series.last(issues))
 
 
 @dataclass(frozen=True)
@@ -59,43 +84,21 @@ class SimpleForecast(Estimator):
     def _fit(self, training: Series) -> FittedMember:
         if self.name == "persistence":
             return Persistence()
+        if self.name in ("damped_anomaly", REGRESSION):
+            return SeasonalForecast(fit_seasonal(training, full=self.name == REGRESSION).regression)
         climatology = fit_climatology(training)
+        if self.name == "usual_change":
+            return UsualChange(climatology.normals)
         return climatology if self.name == "climatology" else TargetForecast(self.name, climatology)
 
 
 def simple_forecasts(task: Task) -> list[Estimator]:
     own = task.series(task.periods.val_start).simple_forecasts
-    return [SimpleForecast(name) for name in ("persistence", "climatology", *own)]
+    return [
+        SimpleForecast(name)
+        for name in ("persistence", "climatology", "usual_change", "damped_anomaly", *own)
+    ]
 
 
 def fit_climatology(training: Series) -> Climatology:
-    past, times, step = training.values, training.record.times, training.record.step
-    overall = _means(past, np.zeros(len(times), int), 1, np.nanmean(past))
-    seasons, days = _seasons(step, times), len(times) * step.days
-    if step.counts_months:
-        normals = _means(past, seasons, 12, overall)
-    else:
-        # A few weeks of record have no seasons, only weather.
-        normals = _means(past, seasons, 366, overall, SEASON_DAYS) if days >= 365 else overall.repeat(366, 1)
-    if step.days < 1 and days >= 14:
-        return Climatology(normals, _means(past - normals[:, seasons], times.hour.to_numpy(), 24, 0.0))
-    return Climatology(normals, np.zeros((len(past), 24)))
-
-
-def _seasons(step: Step, times: pd.DatetimeIndex) -> np.ndarray:
-    return (step.months(times) if step.counts_months else times.day_of_year.to_numpy()) - 1
-
-
-def _means(
-    past: np.ndarray, groups: np.ndarray, size: int, fallback: np.ndarray | float, window: int = 1
-) -> np.ndarray:
-    """[station, group]: the mean over the `window` groups around each."""
-    places = (np.arange(len(past))[:, None] * size + groups).ravel()
-    sums, counts = (
-        uniform_filter1d(
-            np.bincount(places, part.ravel(), len(past) * size).reshape(-1, size), window, mode="wrap"
-        )
-        for part in (np.nan_to_num(past), ~np.isnan(past))
-    )
-    found = counts > 0.5 / window
-    return np.where(found, sums / np.where(found, counts, 1), fallback)
+    return Climatology(fit_normals(training.values, training.record))

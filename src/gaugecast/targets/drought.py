@@ -177,7 +177,7 @@ class DroughtTarget(Target):
         return {"fallen_rain": expected}
 
     def baseline_title(self, name: str) -> str:
-        return "the fallen-rain forecast" if name == "fallen_rain" else name
+        return "the fallen-rain forecast" if name == "fallen_rain" else super().baseline_title(name)
 
     @property
     def key_metrics(self) -> tuple[str, ...]:

@@ -17,6 +17,11 @@ from gaugecast.settings import DataSettings
 
 MOSTLY_ZERO = 0.3
 PERSISTENT = 0.85
+BASELINE_TITLES = {
+    "zero": "the all-zero forecast",
+    "usual_change": "the usual change",
+    "damped_anomaly": "the damped anomaly",
+}
 
 
 class JointTable(NamedTuple):
@@ -149,7 +154,7 @@ class Target:
 
     def baseline_title(self, name: str) -> str:
         """A simple forecast's name in a sentence."""
-        return "the all-zero forecast" if name == "zero" else name
+        return BASELINE_TITLES.get(name, name)
 
     @property
     def key_metrics(self) -> tuple[str, ...]:

@@ -1,0 +1,71 @@
+"""The usual value of a column for the time of year and the hour."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.ndimage import uniform_filter1d
+
+from gaugecast.data.series import Issues, Series
+from gaugecast.io.record import Record
+from gaugecast.io.step import Step
+
+SEASON_DAYS = 31
+
+
+@dataclass(frozen=True)
+class Normals:
+    """The mean for the time of year, plus the mean departure from it for the hour."""
+
+    seasons: np.ndarray  # [station, month or day of the year]
+    hours: np.ndarray  # [station, hour]
+
+    def over(self, record: Record) -> np.ndarray:
+        """[station, time]"""
+        return (
+            self.seasons[:, _seasons(record.step, record.times)] + self.hours[:, record.times.hour.to_numpy()]
+        )
+
+    def at(self, series: Series, issues: Issues, leads: np.ndarray) -> np.ndarray:
+        """[issue, lead]. Lead 0 is the issue time."""
+        record, stations, valid = series.record, issues.stations[:, None], issues.steps[:, None] + leads
+        times = record.step.range(record.times[0], len(record.times) + leads[-1])
+        normals = self.seasons[stations, _seasons(record.step, times)[valid]]
+        return normals + self.hours[stations, times.hour.to_numpy()[valid]]
+
+    def ahead(self, series: Series, issues: Issues) -> np.ndarray:
+        return self.at(series, issues, np.arange(1, series.layout.horizon + 1))
+
+
+def fit_normals(past: np.ndarray, record: Record) -> Normals:
+    """`past` is [station, time], at the times of `record`."""
+    times, step = record.times, record.step
+    overall = _means(past, np.zeros(len(times), int), 1, np.nanmean(past))
+    seasons, days = _seasons(step, times), len(times) * step.days
+    if step.counts_months:
+        normals = _means(past, seasons, 12, overall)
+    else:
+        # A few weeks of record have no seasons, only weather.
+        normals = _means(past, seasons, 366, overall, SEASON_DAYS) if days >= 365 else overall.repeat(366, 1)
+    if step.days < 1 and days >= 14:
+        return Normals(normals, _means(past - normals[:, seasons], times.hour.to_numpy(), 24, 0.0))
+    return Normals(normals, np.zeros((len(past), 24)))
+
+
+def _seasons(step: Step, times: pd.DatetimeIndex) -> np.ndarray:
+    return (step.months(times) if step.counts_months else times.day_of_year.to_numpy()) - 1
+
+
+def _means(
+    past: np.ndarray, groups: np.ndarray, size: int, fallback: np.ndarray | float, window: int = 1
+) -> np.ndarray:
+    """[station, group]: the mean over the `window` groups around each."""
+    places = (np.arange(len(past))[:, None] * size + groups).ravel()
+    sums, counts = (
+        uniform_filter1d(
+            np.bincount(places, part.ravel(), len(past) * size).reshape(-1, size), window, mode="wrap"
+        )
+        for part in (np.nan_to_num(past), ~np.isnan(past))
+    )
+    found = counts > 0.5 / window
+    return np.where(found, sums / np.where(found, counts, 1), fallback)
