@@ -17,21 +17,23 @@ SEASON_DAYS = 31
 class Normals:
     """The mean for the time of year, plus the mean departure from it for the hour."""
 
-    seasons: np.ndarray  # [station, month or day of the year]
-    hours: np.ndarray  # [station, hour]
+    seasons: np.ndarray  # [station, month or day of the year]; one value if the record shows no seasons
+    hours: np.ndarray  # [station, hour]; likewise
+
+    def _places(self, step: Step, times: pd.DatetimeIndex) -> tuple[np.ndarray, np.ndarray]:
+        return _seasons(step, times) % self.seasons.shape[1], times.hour.to_numpy() % self.hours.shape[1]
 
     def over(self, record: Record) -> np.ndarray:
         """[station, time]"""
-        return (
-            self.seasons[:, _seasons(record.step, record.times)] + self.hours[:, record.times.hour.to_numpy()]
-        )
+        seasons, hours = self._places(record.step, record.times)
+        return self.seasons[:, seasons] + self.hours[:, hours]
 
     def at(self, series: Series, issues: Issues, leads: np.ndarray) -> np.ndarray:
         """[issue, lead]. Lead 0 is the issue time."""
         record, stations, valid = series.record, issues.stations[:, None], issues.steps[:, None] + leads
         times = record.step.range(record.times[0], len(record.times) + leads[-1])
-        normals = self.seasons[stations, _seasons(record.step, times)[valid]]
-        return normals + self.hours[stations, times.hour.to_numpy()[valid]]
+        seasons, hours = self._places(record.step, times)
+        return self.seasons[stations, seasons[valid]] + self.hours[stations, hours[valid]]
 
     def ahead(self, series: Series, issues: Issues) -> np.ndarray:
         return self.at(series, issues, np.arange(1, series.layout.horizon + 1))
@@ -46,10 +48,11 @@ def fit_normals(past: np.ndarray, record: Record) -> Normals:
         normals = _means(past, seasons, 12, overall)
     else:
         # A few weeks of record have no seasons, only weather.
-        normals = _means(past, seasons, 366, overall, SEASON_DAYS) if days >= 365 else overall.repeat(366, 1)
+        normals = _means(past, seasons, 366, overall, SEASON_DAYS) if days >= 365 else overall
     if step.days < 1 and days >= 14:
-        return Normals(normals, _means(past - normals[:, seasons], times.hour.to_numpy(), 24, 0.0))
-    return Normals(normals, np.zeros((len(past), 24)))
+        rest = past - normals[:, seasons % normals.shape[1]]
+        return Normals(normals, _means(rest, times.hour.to_numpy(), 24, 0.0))
+    return Normals(normals, np.zeros((len(past), 1)))
 
 
 def _seasons(step: Step, times: pd.DatetimeIndex) -> np.ndarray:

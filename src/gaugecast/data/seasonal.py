@@ -6,6 +6,7 @@ that is fitted to all stations and seasons together cannot learn those.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -125,12 +126,12 @@ def fit_seasonal(training: Series, full: bool) -> SeasonalFit:
 def _fit_station(
     terms: np.ndarray, coming: np.ndarray, seasons: np.ndarray, years: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The weights [season, term, lead], and the errors with each year left out."""
+    """The weights [season, term, lead], and the errors with each year left out. Examples are in time order."""
     size, both = terms.shape[1], np.hstack([terms, coming])
-    groups = (
-        pd.DataFrame({"year": pd.factorize(years)[0], "season": seasons}).groupby(["year", "season"]).indices
-    )
-    products = np.zeros((len(set(years)), count, size, both.shape[1]))
+    years = years - years[0]
+    starts = np.flatnonzero(np.diff(years * count + seasons, prepend=-1))
+    groups = {(years[at], seasons[at]): slice(at, stop) for at, stop in pairwise([*starts, len(terms)])}
+    products = np.zeros((years[-1] + 1, count, size, both.shape[1]))
     for place, rows in groups.items():
         products[place] = terms[rows].T @ both[rows]
     near = np.exp(-0.5 * (DAYS_APART[:count, :count] / SMOOTHING_DAYS) ** 2)
