@@ -1,7 +1,6 @@
 """What a Lightning user expects of a module, for each of the four."""
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 import torch
@@ -85,6 +84,7 @@ def test_onnx_runtime_gives_its_outputs_for_any_number_of_examples(fitted, data)
     _, module, _ = fitted
     module.eval().to_onnx("model.onnx", verbose=False)
     windows, _ = next(iter(data.val_dataloader()))
+    onnxruntime = pytest.importorskip("onnxruntime", reason="it has no build for Python 3.15")
     session = onnxruntime.InferenceSession("model.onnx")
     (found,) = session.run(None, {session.get_inputs()[0].name: windows.numpy()})
     np.testing.assert_allclose(found, module(windows).detach(), atol=1e-5)
