@@ -3,11 +3,8 @@
 from importlib import import_module
 from inspect import isclass
 from pkgutil import iter_modules
-from typing import TypeVar
 
 from gaugecast.errors import InputError
-
-Base = TypeVar("Base")
 
 
 def files_beside(base: type) -> list[str]:
@@ -16,7 +13,7 @@ def files_beside(base: type) -> list[str]:
     return [module.name for module in iter_modules(import_module(package).__path__) if module.name != own]
 
 
-def subclass_in(base: type[Base], name: str) -> type[Base] | None:
+def subclass_in[Base](base: type[Base], name: str) -> type[Base] | None:
     """The first subclass of `base` in the module `name` beside it.
 
     Names come from settings and saved models, so nothing outside that package is ever imported.
@@ -32,7 +29,7 @@ def subclass_in(base: type[Base], name: str) -> type[Base] | None:
     return next((each for each in own if issubclass(each, base)), None)
 
 
-def find_subclass(base: type[Base], name: str, what: str) -> type[Base]:
+def find_subclass[Base](base: type[Base], name: str, what: str) -> type[Base]:
     if found := subclass_in(base, name):
         return found
     raise InputError(f"There is no {what} {name!r} in this version of gaugecast.")

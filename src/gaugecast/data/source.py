@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 
@@ -17,8 +16,8 @@ from gaugecast.io.tables import Table, read_table
 from gaugecast.settings import DataSettings
 from gaugecast.targets import kind_of
 
-Frame: TypeAlias = pd.DataFrame | pd.Series
-Data: TypeAlias = str | Path | Frame
+type Frame = pd.DataFrame | pd.Series
+type Data = str | Path | Frame
 
 
 @dataclass(frozen=True)

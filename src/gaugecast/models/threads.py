@@ -5,13 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
 
 import torch
 from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @cache
@@ -33,7 +29,7 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def in_parallel[Item, Result](work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`work` on each item, over as many threads as torch may use. An item stays on one thread."""
     threads = min(torch.get_num_threads(), len(items))
     # scikit-learn swaps the process's warning filters as it works. Between threads that would lose the

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,11 +14,9 @@ from ._create import create_search
 from ._dimensions import Real
 from ._space import Settings, Space
 
-Best = TypeVar("Best")
-
 
 @dataclass(frozen=True)
-class Minimum(Generic[Best]):
+class Minimum[Best]:
     """What a search found. `history` is the best score so far at the end of each generation, from 0 on."""
 
     best: Best
@@ -78,7 +76,7 @@ def minimize_array(
     )
 
 
-def _run(search: Search, ask: Callable[[], Any], score: Callable[[Any], ArrayLike]) -> Minimum[Any]:
+def _run[Best](search: Search, ask: Callable[[], Any], score: Callable[[Any], ArrayLike]) -> Minimum[Any]:
     best, lowest = None, np.inf
     history = np.full(search.generations + 1, np.inf)
     while len(batch := ask()):
