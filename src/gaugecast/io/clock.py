@@ -43,7 +43,7 @@ def time_of_day(times: np.ndarray) -> np.ndarray:
 def are_days(times: np.ndarray) -> bool:
     """Whether the times stand for whole days, whose dates a shift of hours must not change."""
     gaps = np.diff(np.sort(times))
-    return bool(gaps.any() and np.mean(gaps[gaps > np.timedelta64(0)] > DAY * 4 // 5) > 0.9)
+    return bool(gaps.any() and np.mean(gaps[gaps > np.timedelta64(0, "us")] > DAY * 4 // 5) > 0.9)
 
 
 def own_zone(written: np.ndarray, offsets: np.ndarray) -> str:
@@ -59,7 +59,7 @@ def own_zone(written: np.ndarray, offsets: np.ndarray) -> str:
 def _midnight_offset(utc: np.ndarray) -> np.timedelta64:
     """Local midnights, written in UTC, move by an hour in summer and lie near the end of the day before."""
     hours = np.sort(pd.unique(time_of_day(utc + DAY // 5))) - DAY // 5
-    is_midnight = len(hours) == 2 and hours[1] - hours[0] == HOUR and hours[0] < np.timedelta64(0)
+    is_midnight = len(hours) == 2 and hours[1] - hours[0] == HOUR and hours[0] < np.timedelta64(0, "us")
     if is_midnight and not hours[0] % (HOUR // 2) and np.diff(np.unique(utc)).min() > HOUR:
         return -hours[0]
     return np.timedelta64(0, "m")

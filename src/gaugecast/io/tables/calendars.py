@@ -54,4 +54,4 @@ def compose(year: np.ndarray, month: np.ndarray, day: np.ndarray, calendar: str)
         calendar = "gregorian"
     numbers = np.where(known, 12 * year + month - 1, 0).astype(np.int64)
     times = month_starts(numbers, calendar) + np.where(known, day - 1, 0).astype("timedelta64[D]")
-    return np.where(known & (times < month_starts(numbers + 1, calendar)), times, np.datetime64("NaT"))
+    return np.where(known & (times < month_starts(numbers + 1, calendar)), times, np.datetime64("NaT", "D"))

@@ -141,7 +141,9 @@ def to_times(fields: Fields, calendar: str) -> tuple[np.ndarray, np.ndarray]:
     month, day = (np.nan_to_num(fields[part], nan=1) for part in ("month", "day"))
     days = compose(fields["year"], month, day, calendar)
     possible = (seconds <= 86400) & (minute < 60) & (second < 61)
-    times = np.where(possible, days + (seconds * 1e6).round().astype("timedelta64[us]"), np.datetime64("NaT"))
+    times = np.where(
+        possible, days + (seconds * 1e6).round().astype("timedelta64[us]"), np.datetime64("NaT", "us")
+    )
     return times, offset_minutes(fields)
 
 

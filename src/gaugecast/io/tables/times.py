@@ -204,7 +204,7 @@ def _local_times(sheet: Sheet, roles: dict[str, str], reading: Reading) -> Local
     if "zone" in cells:
         names, codes = distinct(cells["zone"])
         offsets = 60 * np.array([ZONE_CODES.get(name.lower(), np.nan) for name in names.to_pylist()])[codes]
-    return np.where(readable, local, np.datetime64("NaT")), None if np.isnan(offsets).all() else offsets
+    return np.where(readable, local, np.datetime64("NaT", "us")), None if np.isnan(offsets).all() else offsets
 
 
 def _iso_times(cells: pa.Array, calendar: str) -> LocalTimes | None:
