@@ -61,7 +61,7 @@ def test_an_interpolation_sees_every_override(shown):
 
 
 @pytest.mark.parametrize(
-    "text", ["a b, c=d.csv", "C:\\data\\new", 'it\'s "x" #1\\', "007", "???", "水位 (m)"]
+    "text", ["a b, c=d.csv", "C:\\data\\new", 'it\'s "x" #1\\', "007", "???", "\\???", "水位 (m)"]
 )
 @pytest.mark.slow
 def test_text_arrives_as_typed_by_either_way_in(shown, text):

@@ -65,7 +65,7 @@ def run(arguments: Sequence[str]) -> None:
         overrides += _sweep_folder(overrides) if sweeping else []
         workers = blocking_ctrl_c() if any("hydra/launcher" in each for each in typed) else nullcontext()
         with workers, _command_line([*overrides, *_hydras_flags(flags, showing)]):
-            hydra.main("pkg://gaugecast.conf", flags.config_name, version_base="1.3")(job)()
+            hydra.main("pkg://gaugecast.conf", flags.config_name)(job)()
         if failures:
             raise failures[0]
 

@@ -22,7 +22,7 @@ from gaugecast.settings import USERS_MODULE, ModelSettings
 
 Config = dict[str, Any]
 
-OmegaConf.register_new_resolver("json", lambda text: json.loads(unquote(text)), replace=True)
+OmegaConf.register_resolver("json", lambda text: json.loads(unquote(text)), replace=True)
 
 
 @contextmanager
@@ -38,7 +38,7 @@ def _compose(overrides: Sequence[str]) -> DictConfig:
     # The caller may be a Hydra application, as the command line itself is.
     callers, GlobalHydra.instance().hydra = GlobalHydra.instance().hydra, None
     try:
-        with hydra.initialize_config_module("gaugecast.conf", version_base="1.3"):
+        with hydra.initialize_config_module("gaugecast.conf"):
             return hydra.compose("train", list(overrides))
     finally:
         GlobalHydra.instance().hydra = callers

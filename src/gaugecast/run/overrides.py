@@ -52,7 +52,8 @@ def choice(group: str, name: Any, folders: Sequence[str]) -> str:
     stored = f"_{sha256(str(own.absolute()).encode()).hexdigest()[:8]}"
     content = OmegaConf.load(own)
     is_whole = group == "experiment" or any(key in content for key in GROUPS)
-    ConfigStore.instance().store(stored, content, group, package="_global_" if is_whole else None)
+    package = "_global_" if is_whole else None
+    ConfigStore.instance().store(stored, content, group, package=package, replace=True)
     return stored
 
 
@@ -64,7 +65,9 @@ def literal(value: Any, interpolate: bool = False) -> str:
         return f"[{','.join(literal(item, interpolate) for item in value)}]"
     if isinstance(value, Mapping) and all(isinstance(key, str) and PLAIN_KEY.fullmatch(key) for key in value):
         return "{" + ",".join(f"{key}:{literal(item, interpolate)}" for key, item in value.items()) + "}"
-    if isinstance(value, str) and value != "???" and (interpolate or "${" not in value):
+    if isinstance(value, str) and value.lstrip("\\") == "???":
+        value = f"\\{value}"  # OmegaConf's escape, without which this is a missing value
+    if isinstance(value, str) and (interpolate or "${" not in value):
         return QuotedString(value, Quote.single).with_quotes()
     if isinstance(value, str | Mapping):
         return "${json:" + quote(json.dumps(value), safe="").replace("~", "%7E") + "}"
