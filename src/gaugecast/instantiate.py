@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -45,10 +46,39 @@ def instantiate(config: Mapping[str, Any], base: type, *arguments: Any) -> Any:
     sys.path.append(here := str(Path.cwd()))
     try:
         found = utils.get_object(str(name))
-        if not (isinstance(found, type) and issubclass(found, base)):
-            raise InputError(f"{name} is not a Lightning {base.__name__.removeprefix('Lightning')} class.")
-        return utils.instantiate(dict(config), *arguments, _convert_="all")
+        if isinstance(found, type) and issubclass(found, base):
+            return _build(config, _whitelist(config), *arguments)
     except (ImportError, InstantiationException) as error:
         raise InputError(f"{name} cannot be built: {error.__cause__ or error}.") from error
+    except Exception as error:  # Hydra passes on whatever the user's class raises
+        raise InputError(f"{name} cannot be built: {error}.") from error
     finally:
         sys.path.remove(here)
+    raise InputError(f"{name} is not a Lightning {base.__name__.removeprefix('Lightning')} class.")
+
+
+def _whitelist(config: Mapping[str, Any]) -> list[str]:
+    """Hydra also checks what a target returns, which may be a layer or come from deeper in its package."""
+    targets = set(targets_in(config))
+    return [*targets, *(f"{each.partition('.')[0]}.*" for each in targets), "torch.*"]
+
+
+def _build(config: Mapping[str, Any], whitelist: list[str], *arguments: Any) -> Any:
+    from hydra import utils
+    from omegaconf import OmegaConf
+
+    def with_plain_partials(node: Any) -> Any:
+        """Hydra's own cannot be pickled, which Lightning's `hparams` and worker processes both need."""
+        if isinstance(node, list):
+            return [with_plain_partials(each) for each in node]
+        if not isinstance(node, Mapping):
+            return node
+        if TARGET in node and node.get("_partial_") and node is not config:
+            made = _build(node, whitelist)
+            return partial(made.func, *made.args, **made.keywords)
+        if not node.get("_recursive_", True):
+            return dict(node)
+        return {key: with_plain_partials(each) for key, each in node.items()}
+
+    ready = OmegaConf.create(with_plain_partials(config), flags={"allow_objects": True})
+    return utils.instantiate(ready, *arguments, _convert_="all", _execution_whitelist_=whitelist)
