@@ -140,3 +140,14 @@ def test_light_commands_start_without_torch(arguments):
     code = f"import sys, gaugecast.cli as c; assert not c.main({arguments.split()})"
     code += "; assert 'torch' not in sys.modules"
     assert subprocess.run([sys.executable, "-c", code], check=True, capture_output=True).stdout
+
+
+@pytest.mark.slow
+def test_no_library_adds_a_warning_or_a_report_at_exit(tmp_path):
+    (tmp_path / "mine.yaml").write_text("data: {horizon: 1}\n", encoding="utf-8")
+    line = f"train -m data=spi {QUICK} experiment=mine.yaml logger=csv seed=0,1 output=runs"
+    done = subprocess.run(
+        [sys.executable, "-m", "gaugecast", *line.split()], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert not re.search("warning|deprecat|leaked|hydra", done.stderr, re.IGNORECASE), done.stderr

@@ -14,8 +14,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return the exit status. Without `arguments`, it is this process's own."""
     if arguments is None:
         exit_on_signals()
-        # Otherwise Python spends two seconds at exit looking for garbage among PyTorch's objects.
-        atexit.register(gc.freeze)
+        atexit.register(_skip_garbage_collection)
         arguments = sys.argv[1:]
     # Imported only now, so that Ctrl-C during these imports prints no traceback.
     from gaugecast.cli.help import COMMANDS, help_text
@@ -45,3 +44,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"Error: {error.strerror or error}: {error.filename or ''}".rstrip(": "), file=sys.stderr)
         return 1
     return 0
+
+
+def _skip_garbage_collection() -> None:
+    """Otherwise Python spends two seconds at exit looking for garbage among PyTorch's objects."""
+    gc.freeze()
+    # Triton, which Lightning imports, would then list its objects as leaks. It has no switch for that, so
+    # from here on only Python's own messages reach the terminal.
+    if "triton" in sys.modules and sys.stderr:
+        sys.stderr.flush()
+        sys.stderr = os.fdopen(os.dup(2), "w", 1, sys.stderr.encoding, "backslashreplace", closefd=False)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
