@@ -93,7 +93,7 @@ def read_values(variable: netCDF4.Variable, index: dict[str, Any], axes: tuple[s
     values[np.isinf(values)] = np.nan
     kept = [name for name in names if name in axes]
     values = values.transpose([kept.index(name) for name in axes if name in kept])
-    return np.expand_dims(values, [place for place, name in enumerate(axes) if name not in kept])
+    return np.expand_dims(values, tuple(place for place, name in enumerate(axes) if name not in kept))
 
 
 def find_time(name: str, dataset: netCDF4.Dataset) -> netCDF4.Variable:

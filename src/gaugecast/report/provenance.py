@@ -41,7 +41,7 @@ def _describe(name: str, record: Record) -> ColumnSummary:
     low, high = amounts(ends, ends[1] - ends[0])
     strip = block_means(missing.mean(axis=0), ceil(len(record.times) / STRIP_BLOCKS))
     return ColumnSummary(
-        name, missing.mean(), len(lengths), lengths.max(initial=0), low, high, strip.tolist()
+        name, missing.mean(), len(lengths), int(lengths.max(initial=0)), low, high, strip.tolist()
     )
 
 
