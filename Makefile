@@ -28,9 +28,9 @@ peers:
 	PYENV_VERSION=3.11 python3.11 -m venv --clear .venv-gmdh
 	.venv-gmdh/bin/pip install "numpy<2" gmdh
 
-# A .venv with too old a Python is made anew.
+# A .venv with too old a Python, or one left without pip, is made anew.
 .venv/installed: pyproject.toml
-	$(BIN)/python -c "import sys; sys.exit(sys.version_info < (3, 14))" 2>/dev/null || "$(PYTHON)" -m venv --clear .venv
+	$(BIN)/python -c "import pip, sys; sys.exit(sys.version_info < (3, 14))" 2>/dev/null || "$(PYTHON)" -m venv --clear .venv
 	$(BIN)/pip install -q -e .
 	touch $@
 
