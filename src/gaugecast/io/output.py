@@ -20,6 +20,13 @@ def number_format(size: float, digits: int = 3) -> str:
     return f"z.{max(digits - 1 - int(np.floor(np.log10(size))), 0) if 0 < size < np.inf else digits}f"
 
 
+def chance_text(chance: float) -> str:
+    """No forecast is a certainty, so none is shown as one."""
+    return (
+        "–" if np.isnan(chance) else "<1%" if chance < 0.01 else ">99%" if chance > 0.99 else f"{chance:.0%}"
+    )
+
+
 def _escape_formulas(values: Any) -> pd.Series:
     """A leading apostrophe keeps a spreadsheet from running a cell as a formula."""
     return pd.Series(values, dtype=object).replace(FORMULA, "'", regex=True)

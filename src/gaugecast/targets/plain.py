@@ -33,6 +33,8 @@ class JointTable(NamedTuple):
     text: pd.DataFrame  # as people read it
     labels: int  # the first columns of `text`, which are words
     note: str = ""
+    sentences: tuple[str, ...] = ()  # its main points, with which the page and the console open
+    is_evidence: bool = False  # whether it is about the test period, and so stands after the outlook
 
 
 @dataclass(frozen=True)
