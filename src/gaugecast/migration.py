@@ -55,6 +55,7 @@ def model_from_format_1(model: Plain) -> Plain:
         has_offsets=None,
         widens_bands=False,
         baselines={},
+        locations=None,
         grid=grid
         and _typed(
             "grid",

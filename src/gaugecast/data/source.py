@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from gaugecast.errors import InputError, find_name
@@ -30,6 +31,13 @@ class Source:
     checksum: str
     table: Table | None = None
     grid: Grid | None = None
+
+    @property
+    def locations(self) -> np.ndarray | None:
+        """The latitude and longitude [station, 2] that a table gives, and NaN where it has none."""
+        if not (self.table and self.table.locations):
+            return None
+        return np.array([self.table.locations.get(name, (np.nan, np.nan)) for name in self.readings.stations])
 
 
 def as_sources(given: Data | Sequence[Data]) -> list[str | Frame]:

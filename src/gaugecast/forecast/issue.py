@@ -54,7 +54,8 @@ def issue(model: SavedModel, dataset: Dataset, issue_time: str | None = None) ->
     notes += _late_predictors(model, dataset, when) + _unusual(model, series, issues) + lacking
     distribution = model.forecaster.forecast(series, issues, wider)
     table = series.table(issues, model.forecaster.columns(distribution))
-    outlook = Outlook(target, table, distribution, series.last(issues)[:, 0], model.forecaster.digits)
+    last, digits = series.last(issues)[:, 0], model.forecaster.digits
+    outlook = Outlook(target, table, distribution, last, digits, series.record, model.grid or model.locations)
     suspects = [] if model.grid else find_suspects(dataset.record, issues, model.dataset.record.times[-1])
     return Issued(outlook, notes, suspects)
 

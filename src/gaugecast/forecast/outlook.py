@@ -7,6 +7,8 @@ import pandas as pd
 
 from gaugecast.forecast.columns import Side, sides
 from gaugecast.forecast.distribution import PATHS, ForecastDistribution
+from gaugecast.io.grids.grid import Grid
+from gaugecast.io.record import Record
 from gaugecast.targets.plain import Target
 
 # If the threshold is crossed at all, the chance that it has been by each of these dates.
@@ -28,6 +30,8 @@ class Outlook:
     distribution: ForecastDistribution
     last: np.ndarray  # [issue]: the latest observation
     digits: int
+    record: Record  # the target, under its name, and its inputs, up to the issue time
+    locations: Grid | np.ndarray | None  # of the record's stations: a grid, or as in `Source`
 
     def _by_issue(self, column: str) -> np.ndarray:
         return self.table[column].to_numpy().reshape(self.distribution.points.shape)

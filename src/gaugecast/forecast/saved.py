@@ -36,6 +36,7 @@ class SavedModel:
     widens_bands: bool  # when an input is missing at the issue time
     baselines: Mapping[str, FittedMember]  # the simple forecasts; a model of format 1 has none
     grid: Grid | None = None
+    locations: np.ndarray | None = None  # as in `Source`
 
 
 def to_save(name: str, forecaster: Forecaster, task: Task, files: RunData) -> SavedModel:
@@ -66,6 +67,7 @@ def to_save(name: str, forecaster: Forecaster, task: Task, files: RunData) -> Sa
         widens_bands=True,
         baselines={each.name: each.fit(task, [Split(stop)])[0] for each in simple_forecasts(task)},
         grid=source.grid,
+        locations=source.locations,
     )
 
 

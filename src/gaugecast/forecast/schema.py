@@ -52,7 +52,8 @@ LIMIT_KEYS = (
 OBJECTS = {
     "model": _entry(
         SavedModel,
-        "name forecaster data dataset ranges readings limits has_offsets widens_bands baselines grid",
+        "name forecaster data dataset ranges readings limits has_offsets widens_bands baselines grid "
+        "locations",
     ),
     "forecaster": _entry(Forecaster, "target layout members weights error_model"),
     "layout": _entry(Layout, "variables known lookback horizon pooled"),

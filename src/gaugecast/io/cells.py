@@ -37,6 +37,7 @@ class Sheet:
         station: the layout's own column of stations.
         in_utc: whether the layout's times are in UTC, though they do not say so.
         has_bounds: whether each time is known to be the start of its step.
+        locations: each station's latitude and longitude, if the file has them apart from its rows.
     """
 
     name: str
@@ -57,6 +58,7 @@ class Sheet:
     has_bounds: bool = False
     has_rejects: bool = False
     dayfirst: bool | None = None
+    locations: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     @classmethod
     def from_rows(cls, name: str, names: Sequence[str], rows: Iterable[Row]) -> Self:

@@ -64,6 +64,24 @@ def test_netcdf_stations(tmp_path):
         read_table(tmp_path / "a.nc", Reading())
 
 
+def test_netcdf_stations_keep_their_locations(tmp_path):
+    places = {"time": DAYS, "site": ["b", "a"], "lat": ("site", [52.5, np.nan]), "lon": ("site", [5.0, 6.0])}
+    xr.Dataset({"rain": (("site", "time"), np.ones((2, 40)))}, places).to_netcdf(tmp_path / "a.nc")
+    table = read_table(tmp_path / "a.nc", Reading(station="site"))
+    assert table.locations == {"b": (52.5, 5.0)} and table.all_columns == ("rain",)
+
+
+@pytest.mark.parametrize(
+    "names", [("lat", "lon"), ("LATITUDE", "Longitude (deg)"), ("dec_lat_va", "dec_long_va")]
+)
+def test_columns_of_degrees_locate_the_stations(names):
+    places = {"a": (35.5, -111.25), "in metres": (4_100_000.0, 450_000.0)}
+    frame = pd.concat(
+        FRAME.assign(site=site, **dict(zip(names, place, strict=True))) for site, place in places.items()
+    )
+    assert read_table(frame, Reading(station="site")).locations == {"a": (35.5, -111.25)}
+
+
 @pytest.mark.parametrize(
     "frame",
     [

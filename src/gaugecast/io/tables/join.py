@@ -10,6 +10,7 @@ from gaugecast.errors import InputError, find_name, name_key
 from gaugecast.io.cells import Sheet, as_text, distinct_names, listed, quoted
 from gaugecast.io.limits import check_shape
 from gaugecast.io.tables.calendars import date_text
+from gaugecast.io.tables.locations import find_locations
 from gaugecast.io.tables.numbers import find_markers
 from gaugecast.io.tables.one_clock import on_one_clock
 from gaugecast.io.tables.parsed_file import ParsedFile
@@ -77,6 +78,7 @@ def join_files(
     if repeats.any():
         frame, merged = _merge_repeats(frame, repeats, files, reading.calendar)
         notes += merged
+    locations = {station: each for file in files for station, each in file.sheet.locations.items()}
     return Table(
         frame.reset_index(drop=True),
         name,
@@ -95,6 +97,7 @@ def join_files(
         station=reading.station,
         has_offsets=any(file.offsets is not None for file in files),
         timezone=zone,
+        locations=locations | find_locations(frame),
         rejected=rejected,
         dayfirst=next((file.sheet.dayfirst for file in files if file.sheet.dayfirst is not None), None),
     )

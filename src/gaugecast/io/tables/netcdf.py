@@ -11,6 +11,7 @@ from gaugecast.errors import InputError
 from gaugecast.io import cf
 from gaugecast.io.cells import Sheet, listed
 from gaugecast.io.limits import check_shape
+from gaugecast.io.tables.locations import Locations, coordinate_names, find_locations
 from gaugecast.io.tables.sheet import read_frame
 
 
@@ -45,6 +46,7 @@ def _read_series(name: str, dataset: netCDF4.Dataset) -> Sheet:
     sheet = read_frame(name, pd.DataFrame(columns))
     sheet.variables = {variable.name: cf.describe(variable) for variable in kept}
     sheet.has_bounds = has_bounds
+    sheet.locations = _locations(dataset, axes[1]) if axes[1:] else {}
     is_subdaily = len(np.unique(times.astype("datetime64[D]"))) < len(np.unique(times))
     sheet.stamped_at_end = is_subdaily and any(map(cf.is_accumulation, kept))
     sheet.in_utc = is_subdaily
@@ -71,6 +73,16 @@ def _series(dataset: netCDF4.Dataset, time: netCDF4.Variable) -> dict[str, list[
         and key not in coordinates
         and " since " not in cf.attribute(variable, "units").lower()
     }
+
+
+def _locations(dataset: netCDF4.Dataset, axis: str) -> Locations:
+    along = [
+        key
+        for key, variable in dataset.variables.items()
+        if variable.dimensions == (axis,) and np.dtype(variable.dtype).kind in "iuf"
+    ]
+    degrees = {key: cf.read_values(dataset[key], {}, (axis,)) for key in coordinate_names(along)}
+    return find_locations(pd.DataFrame({"station": _station_names(dataset, axis), **degrees}))
 
 
 def _station_names(dataset: netCDF4.Dataset, axis: str) -> np.ndarray:

@@ -7,6 +7,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, field_validator
 
 from gaugecast.io.clock import find_zone
+from gaugecast.io.tables.locations import Locations
 from gaugecast.io.variable import Rule, Variable
 
 SINGLE_STATION = "station"
@@ -72,6 +73,7 @@ class Table:
         station: the file's column that `station` comes from.
         has_offsets: whether the file states the offsets of its times from UTC.
         timezone: the clock of `frame`, as a value of `data.timezone`; None if it is not known.
+        locations: the latitude and longitude of each station for which the file has them.
         rejected: `time`, `station`, `column` and `value` of what failed the agency's check, and is now a gap.
     """
 
@@ -88,6 +90,7 @@ class Table:
     station: str | None = None
     has_offsets: bool = False
     timezone: str | None = None
+    locations: Locations = field(default_factory=dict)
     rejected: pd.DataFrame = field(
         default_factory=lambda: pd.DataFrame(columns=list(REJECTED)).astype(REJECTED)
     )
