@@ -96,6 +96,7 @@ backtest:
 
 compare: []
 thresholds: []
+windows: null
 seed: 0
 report: true
 cluster: null

@@ -54,6 +54,7 @@ def model_from_format_1(model: Plain) -> Plain:
         limits={},
         has_offsets=None,
         widens_bands=False,
+        windows={},
         baselines={},
         locations=None,
         grid=grid

@@ -45,6 +45,13 @@ def _ordered(bounds: tuple[float | None, float | None]) -> tuple[float | None, f
     return bounds
 
 
+def named_texts(value: Any) -> dict[str, str]:
+    """A window without a name is called by its text."""
+    pairs = value.items() if isinstance(value, Mapping) else ((each, each) for each in _listed(value))
+    return {str(name or text): str(text) for name, text in pairs if text is not None}
+
+
+NamedTexts = Annotated[dict[str, str], BeforeValidator(named_texts)]
 OneOrMany = BeforeValidator(_listed)
 Names = Annotated[tuple[str, ...], OneOrMany]
 Share = Annotated[float, Field(gt=0, le=0.5)]
@@ -180,6 +187,7 @@ class RunSettings(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=
     backtest: Backtest
     compare: tuple[ModelSettings, ...]
     thresholds: Annotated[tuple[FiniteFloat, ...], OneOrMany]
+    windows: NamedTexts = {}
     seed: Annotated[int, Field(ge=0, lt=2**63)]
     report: bool
     cluster: str | None

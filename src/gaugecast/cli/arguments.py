@@ -12,8 +12,8 @@ from gaugecast.instantiate import targets_in
 from gaugecast.run.overrides import GROUPS, NAMES, by_column, choices, complete, override, value_of
 
 LISTS = NAMES - {"data.station", "data.pet", "data.sheet"}
-LISTS |= {"data.predictors", "data.missing", "data.delay", "logger", "callbacks", "model._target_"}
-MAPPINGS = {"data.delay", "data.aggregate", "data.units"}
+LISTS |= {"data.predictors", "data.missing", "data.delay", "logger", "callbacks", "model._target_", "windows"}
+MAPPINGS = {"data.delay", "data.aggregate", "data.units", "windows"}
 TEXTS = {*NAMES, *LISTS, *MAPPINGS, *GROUPS, "issue_time", "output", "run", "resume", "refit", "cluster"}
 TEXTS |= {
     f"data.{key}" for key in ("path", "freq", "decimal", "encoding", "domain", "val_start", "test_start")
@@ -36,7 +36,7 @@ def _as_typed(key: str, text: str) -> Any:
         return [_unquoted(item) for item in _ITEM.findall(text[1:-1]) if item.strip()]
     if key in MAPPINGS and text[:1] + text[-1:] == "{}":
         pairs = (item.rpartition(":") for item in _ITEM.findall(text[1:-1]))
-        return {_unquoted(name): _unquoted(value) for name, _, value in pairs}
+        return {_unquoted(name or value): _unquoted(value) for name, _, value in pairs}
     return _unquoted(text)
 
 
@@ -63,7 +63,7 @@ def for_saved_run(
     keys += ["model", "model._target_", *(f"data.{name}" for name in READING)]
     values = {
         find_name(key, keys, f"setting of {command}").removeprefix("data."): value
-        for key, value in as_typed(arguments).items()
+        for key, value in by_column(as_typed(arguments)).items()
     }
     if not values.get("run"):
         raise InputError(f"Name the folder that train wrote: gaugecast {command} run=runs/lake")

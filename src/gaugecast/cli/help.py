@@ -58,6 +58,7 @@ Others:
   search.population=N, search.generations=N   the search's budget
   compare=[lstm,mlp]    rivals, with the same periods, inputs and budget
   thresholds=[1050]     give the probability of exceeding these
+  windows={{spring:apr-jul,week:7}}   give totals, means or volumes over these
   backtest.folds=N      refit everything at N rolling origins
   cluster=ADDRESS       a Dask scheduler, or local
   trainer.max_epochs=N  or any other option of Lightning's Trainer
@@ -82,7 +83,8 @@ gaugecast predict: forecast from a saved run.
   model._target_=CLASS  for a run of your own LightningModule, its class again
   output=FILE           CSV, or .nc for a grid
   paths=FILE            its equally likely futures, as in paths.csv
-  crossings=FILE        the chance and likely date of crossing each threshold""",
+  crossings=FILE        the chance and likely date of crossing each threshold
+  windows={{summer:jun-aug}}   more named windows; windows_file=FILE saves their table""",
     "inspect": """\
 gaugecast inspect: show how a file is read: its step, period, gaps, and whatever was dropped.
 

@@ -6,16 +6,16 @@ from pydantic import BaseModel
 
 from gaugecast.cli.arguments import for_saved_run
 from gaugecast.cli.console import say, show_forecast, show_joint_table
-from gaugecast.errors import InputError, settings_of
+from gaugecast.errors import settings_of
 from gaugecast.io.output import write_table
 from gaugecast.run.destination import checked_output, refuse_shared
 from gaugecast.run.folder import training_files
-from gaugecast.run.prediction import predict
+from gaugecast.run.prediction import predict, with_windows
 from gaugecast.run.run import Run
-from gaugecast.settings import Names
+from gaugecast.settings import NamedTexts, Names
 
 # Each setting that names a file for a further table, and that table of a `Prediction`.
-TABLES = {"paths": "paths", "crossings": "crossings"}
+TABLES = {"paths": "paths", "crossings": "crossings", "windows_file": "windows"}
 
 
 class PredictSettings(BaseModel):
@@ -23,6 +23,8 @@ class PredictSettings(BaseModel):
     output: str | None = None
     paths: str | None = None
     crossings: str | None = None
+    windows: NamedTexts = {}
+    windows_file: str | None = None
     issue_time: str | None = None
     accept_latest: bool = False
     path: str | None = None
@@ -34,9 +36,7 @@ def run(arguments: Sequence[str]) -> None:
     with settings_of(""):
         settings = PredictSettings(**values)
     found = Run(settings.run, named)
-    models = [part.model for part in found.parts.values()]
-    if settings.crossings and not models[0].forecaster.target.thresholds:
-        raise InputError("This run has no thresholds to cross. Add them with refit=RUN thresholds=[1050].")
+    models = with_windows([part.model for part in found.parts.values()], settings.windows)
     inputs = [settings.path, *settings.predictors, *training_files(found.folder)]
     files = {"output": checked_output(settings.output, inputs, gridded=models[0].grid is not None)}
     files |= {key: checked_output(getattr(settings, key), inputs, key=key) for key in TABLES}

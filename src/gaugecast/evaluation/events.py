@@ -38,10 +38,10 @@ def find_events(hindcast: Hindcast, target: Target, past: np.ndarray) -> list[Ev
         column: (np.where(np.isnan(observed), np.nan, happened), (earlier.sum(axis=1) / seen)[station])
         for column, (happened, earlier) in results.items()
     }
-    places, horizon = _places(hindcast), hindcast.origins[0].observed.shape[1]
+    places, by_issue = hindcast.places, hindcast.by_issue(observed)
     for side in sides(target):
-        usual = np.stack([_how_often(side, values, horizon) for values in past])
-        found[side.ever_column] = _ever(side, _observed(hindcast))[places], usual[station, places[1]]
+        usual = np.stack([_how_often(side, values, by_issue.shape[1]) for values in past])
+        found[side.ever_column] = _ever(side, by_issue)[places], usual[station, places[1]]
     return [
         Event(column.removeprefix("p_"), table[column].to_numpy(), *rest) for column, rest in found.items()
     ]
@@ -52,27 +52,18 @@ def crossing_errors(hindcast: Hindcast, target: Target) -> dict[str, np.ndarray]
 
     Each forecast has its error in the row of its last lead.
     """
-    places, found = _places(hindcast), {}
+    found = {}
     for side in sides(target):
-        observed = _observed(hindcast)
-        last = np.concatenate([origin.series.last(origin.issues)[:, 0] for origin in hindcast.origins])
-        chances, errors = np.full((2, *observed.shape), np.nan)
-        chances[places] = hindcast.table[side.ever_column]
+        observed, chances = (
+            hindcast.by_issue(hindcast.table[name]) for name in ("observed", side.ever_column)
+        )
+        last = hindcast.by_issue(hindcast.baselines["persistence"])[:, 0]
+        errors = np.full_like(observed, np.nan)
         crossed = (_ever(side, observed)[:, -1] == 1) & ~side.holds(last) & (chances[:, -1] > 0)
         miss = first_leads(chances, CROSSING_DATES["likely"]) - side.holds(observed).argmax(axis=1)
         errors[crossed, -1] = np.abs(miss[crossed])
-        found[f"crossing_error_{side.column.removeprefix('p_')}"] = errors[places]
+        found[f"crossing_error_{side.column.removeprefix('p_')}"] = errors[hindcast.places]
     return found
-
-
-def _observed(hindcast: Hindcast) -> np.ndarray:
-    return np.concatenate([origin.observed for origin in hindcast.origins])
-
-
-def _places(hindcast: Hindcast) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's place in an array [issue, lead]."""
-    lead = hindcast.table["lead"].to_numpy() - 1
-    return np.cumsum(lead == 0) - 1, lead
 
 
 def _ever(side: Side, observed: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -34,7 +35,22 @@ class Hindcast:
     rivals: dict[str, np.ndarray]  # the forecasts of the models in `compare`
     baselines: dict[str, np.ndarray]  # the simple forecasts
     constant_band_loss: np.ndarray  # the pinball loss that a band of one width would have had
-    origins: list[Origin]  # one, or those of a backtest
+    origins: list[Origin]  # one, or those of a backtest; none for rows that come from elsewhere
+
+    @cached_property
+    def places(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's place in an array [issue, lead]. The rows of one forecast stand together."""
+        keys = self.table["station"].cat.codes.to_numpy(), self.table["issue_time"].to_numpy()
+        is_new = np.logical_or(*(key[1:] != key[:-1] for key in keys))
+        return np.append(0, is_new.cumsum()), self.table["lead"].to_numpy() - 1
+
+    def by_issue(self, values: np.ndarray | pd.Series) -> np.ndarray:
+        """[issue, lead] from a value for each row, with NaN where there is no row."""
+        issue, lead = self.places
+        horizon = self.origins[0].observed.shape[1] if self.origins else lead.max() + 1
+        found = np.full((issue[-1] + 1, horizon), np.nan)
+        found[self.places] = values
+        return found
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:

@@ -9,6 +9,7 @@ import pandas as pd
 from gaugecast.evaluation.events import Event
 from gaugecast.evaluation.hindcast import Hindcast
 from gaugecast.evaluation.verdict import Verdict
+from gaugecast.evaluation.window_scores import WindowScores
 from gaugecast.forecast.outlook import Outlook
 from gaugecast.io.grids.grid import Grid
 from gaugecast.io.record import Record
@@ -39,6 +40,7 @@ class TargetResult:
     faults: pd.DataFrame  # screening.csv
     notes: list[str]  # on the data
     warnings: list[str]  # on the forecast
+    window_scores: WindowScores | None = None
 
     @property
     def forecast(self) -> pd.DataFrame:

@@ -10,8 +10,10 @@ from gaugecast.data.series import Issues, Series, as_known
 from gaugecast.errors import InputError
 from gaugecast.forecast.continuity import Suspect, find_suspects
 from gaugecast.forecast.missing_inputs import missing_inputs, widening
+from gaugecast.forecast.named_windows import parse_windows
 from gaugecast.forecast.outlook import Outlook
 from gaugecast.forecast.saved import SavedModel
+from gaugecast.forecast.window_sums import forecast_windows
 from gaugecast.io.cells import listed
 from gaugecast.io.record import Record
 
@@ -56,6 +58,9 @@ def issue(model: SavedModel, dataset: Dataset, issue_time: str | None = None) ->
     table = series.table(issues, model.forecaster.columns(distribution))
     last, digits = series.last(issues)[:, 0], model.forecaster.digits
     outlook = Outlook(target, table, distribution, last, digits, series.record, model.grid or model.locations)
+    if windows := parse_windows(model.windows, dataset.record, layout.horizon):
+        sums, unknown = forecast_windows(windows, series, issues, distribution)
+        outlook, notes = replace(outlook, windows=sums), notes + unknown
     suspects = [] if model.grid else find_suspects(dataset.record, issues, model.dataset.record.times[-1])
     return Issued(outlook, notes, suspects)
 

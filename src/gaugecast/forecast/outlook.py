@@ -32,6 +32,7 @@ class Outlook:
     digits: int
     record: Record  # the target, under its name, and its inputs, up to the issue time
     locations: Grid | np.ndarray | None  # of the record's stations: a grid, or as in `Source`
+    windows: pd.DataFrame | None = None  # windows.csv, if any window is named
 
     def _by_issue(self, column: str) -> np.ndarray:
         return self.table[column].to_numpy().reshape(self.distribution.points.shape)

@@ -1,7 +1,7 @@
 """Everything that `predict` needs for one target."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -37,6 +37,7 @@ class SavedModel:
     baselines: Mapping[str, FittedMember]  # the simple forecasts; a model of format 1 has none
     grid: Grid | None = None
     locations: np.ndarray | None = None  # as in `Source`
+    windows: Mapping[str, str] = field(default_factory=dict)  # as in the setting
 
 
 def to_save(name: str, forecaster: Forecaster, task: Task, files: RunData) -> SavedModel:

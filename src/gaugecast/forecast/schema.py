@@ -53,7 +53,7 @@ OBJECTS = {
     "model": _entry(
         SavedModel,
         "name forecaster data dataset ranges readings limits has_offsets widens_bands baselines grid "
-        "locations",
+        "locations windows",
     ),
     "forecaster": _entry(Forecaster, "target layout members weights error_model"),
     "layout": _entry(Layout, "variables known lookback horizon pooled"),

@@ -65,7 +65,7 @@ def _cells(column: pd.Series, by_day: bool) -> pa.Array:
     )
 
 
-def read_own_table(path: Path, text: tuple[str, ...] = ()) -> pd.DataFrame:
+def read_own_table(path: Path, text: tuple[str, ...] = (), dates: tuple[str, ...] = ()) -> pd.DataFrame:
     """A file of `write_table`, with names as text and times as times."""
     names = ("target", "station", "inputs", *text)
     table = pd.read_csv(path, dtype=dict.fromkeys(names, str), keep_default_na=False, na_values=[""])
@@ -73,7 +73,7 @@ def read_own_table(path: Path, text: tuple[str, ...] = ()) -> pd.DataFrame:
     table = table.astype(dict.fromkeys(table.filter(regex=r"^(forecast|observed|value|q\d+|p_.*)$"), float))
     times = {
         name: pd.to_datetime(table[name]).astype(TIME_TYPE)
-        for name in ("issue_time", "valid_time")
+        for name in ("issue_time", "valid_time", *dates)
         if name in table
     }
     plain = {

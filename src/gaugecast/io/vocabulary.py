@@ -19,6 +19,13 @@ def words(name: str) -> str:
     return re.sub(r"[\W_]+", " ", re.sub(r"(?<=.)[(\[][^(\[]*[)\]]$", "", plain(name[:200]))).strip()
 
 
+JALALI_NAMES = [
+    "فروردین اردیبهشت خرداد تیر مرداد شهریور مهر آبان آذر دی بهمن اسفند",
+    "farvardin ordibehesht khordad tir mordad shahrivar mehr aban azar dey bahman esfand",
+]
+JALALI_MONTHS = {name for line in JALALI_NAMES for name in line.split()}
+
+
 def _month_names() -> dict[str, int]:
     latin = [
         "january february march april may june july august september october november december",
@@ -28,11 +35,7 @@ def _month_names() -> dict[str, int]:
         "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
         "janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro",
     ]
-    whole = [
-        "فروردین اردیبهشت خرداد تیر مرداد شهریور مهر آبان آذر دی بهمن اسفند",
-        "farvardin ordibehesht khordad tir mordad shahrivar mehr aban azar dey bahman esfand",
-        "一月 二月 三月 四月 五月 六月 七月 八月 九月 十月 十一月 十二月",
-    ]
+    whole = [*JALALI_NAMES, "一月 二月 三月 四月 五月 六月 七月 八月 九月 十月 十一月 十二月"]
     names = {name: month for line in latin + whole for month, name in enumerate(line.split(), 1)}
     short = {name[:size]: names[name] for line in latin for name in line.split() for size in (3, 4)}
     return {name: month for name, month in short.items() if name != "jui"} | names | {"mrz": 3, "mrt": 3}

@@ -99,7 +99,7 @@ def by_column(values: Mapping[str, Any]) -> dict[str, Any]:
     """A key such as `data.delay.Niño` ends in a column's name, so it becomes part of a dictionary."""
     found: dict[str, Any] = {}
     for key, value in values.items():
-        if match := re.fullmatch(r"(data\.(?:delay|aggregate|units|kinds))\.(.+)", key):
+        if match := re.fullmatch(r"(windows|data\.(?:delay|aggregate|units|kinds))\.(.+)", key):
             found[match[1]] = (found.get(match[1]) or {}) | {match[2]: value}
         else:
             found[key] = value

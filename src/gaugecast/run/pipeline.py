@@ -1,6 +1,7 @@
 """The steps for one target, in order: tune, blend, hindcast, fit to the whole record, forecast, evaluate."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -13,8 +14,10 @@ from gaugecast.evaluation.hindcast import Hindcast, hindcast
 from gaugecast.evaluation.results import TargetResult
 from gaugecast.evaluation.scores import score
 from gaugecast.evaluation.verdict import find_verdict
+from gaugecast.evaluation.window_scores import score_windows
 from gaugecast.forecast.blend import Blend, cross_validate_blend
 from gaugecast.forecast.issue import issue_without_suspects
+from gaugecast.forecast.named_windows import parse_windows
 from gaugecast.forecast.saved import SavedModel, to_save
 from gaugecast.settings import ModelSettings, RunSettings
 from gaugecast.tuning.ensemble import SeedEnsemble
@@ -51,10 +54,11 @@ def run_target(
 
     with executor.timing("verification"):
         series, first = task.series(task.periods.stop), tasks[0].periods
-        saved, issued = issue_without_suspects(saved)
+        saved, issued = issue_without_suspects(replace(saved, windows=settings.windows))
         whole, (member, *others) = Hindcast.joined(hindcasts), saved.forecaster.members
         events = find_events(whole, task.target, series.values[:, : first.test_start])
         metrics = score(whole, task.target, name, events)
+        windows = parse_windows(settings.windows, task.dataset.record, task.layout.horizon)
         bounds = {
             "training": (int(first.observed[0]), first.val_start),
             "validation": (first.val_start, first.test_start),
@@ -81,6 +85,7 @@ def run_target(
             faults=task.faults[FAULT_COLUMNS],
             notes=list(task.notes),
             warnings=issued.notes,
+            window_scores=score_windows(whole, windows, task.target, name) if windows else None,
         ), saved
 
 

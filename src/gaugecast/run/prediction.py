@@ -1,7 +1,7 @@
 """A forecast from a run's saved models."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +16,13 @@ from gaugecast.forecast.saved import SavedModel
 from gaugecast.forecast.update import Update, with_predictors, with_record
 from gaugecast.io.output import write_table
 from gaugecast.run.output import stacked, write_grid
+from gaugecast.run.window_tables import window_outlook
 from gaugecast.targets.plain import JointTable
 
 # An observation is stale once this many whole steps after the next have passed.
 GRACE_STEPS = 1
+NO_THRESHOLDS = "This run has no thresholds to cross. Train it again with refit=RUN thresholds=[1050]."
+NO_WINDOWS = "No window is named. Add one, such as windows={runoff:apr-jul,week:7}."
 
 
 @dataclass(frozen=True)
@@ -41,31 +44,50 @@ class Prediction:
     @property
     def paths(self) -> pd.DataFrame:
         """Equally likely futures, as in paths.csv."""
-        self.require_paths()
+        _require_paths(self.models)
         return stacked({name: outlook.paths for name, outlook in self.outlooks.items()})
 
     @property
     def crossings(self) -> pd.DataFrame:
         """The chance of ever crossing each threshold, and the likely date, as in crossings.csv."""
-        self.require_paths()
+        _require_paths(self.models)
+        if not self.models[0].forecaster.target.thresholds:
+            raise InputError(NO_THRESHOLDS)
         return stacked({name: outlook.crossings for name, outlook in self.outlooks.items()})
 
-    def require_paths(self) -> None:
-        if not all(outlook.distribution.has_paths for outlook in self.outlooks.values()):
-            raise InputError(
-                "This run was saved by release 0.1.0, and has no paths. Train it again with refit=RUN."
-            )
+    @property
+    def windows(self) -> pd.DataFrame:
+        """Totals, means and volumes over the named windows, as in windows.csv."""
+        if not (tables := window_outlook(self.outlooks, self.models[0].dataset.record.step)):
+            raise InputError(NO_WINDOWS)
+        return tables[0].values
 
     @property
     def joint_tables(self) -> list[JointTable]:
         targets = [model.forecaster.target for model in self.models]
-        return targets[0].joint_tables(targets, self.models[0].dataset.record, self.forecasts, {})
+        record = self.models[0].dataset.record
+        own = targets[0].joint_tables(targets, record, self.forecasts, {})
+        return own + window_outlook(self.outlooks, record.step)
 
     def write(self, path: Path) -> None:
         if (grid := self.models[0].grid) and path.suffix.lower() == ".nc":
             write_grid(self.table, grid, path)
         else:
             write_table(self.table, path)
+
+
+def _require_paths(models: Sequence[SavedModel]) -> None:
+    if any(model.forecaster.error_model.ranks is None for model in models):
+        raise InputError(
+            "This run was saved by release 0.1.0, and has no paths. Train it again with refit=RUN."
+        )
+
+
+def with_windows(models: Sequence[SavedModel], windows: Mapping[str, str]) -> list[SavedModel]:
+    """With more windows than they were trained with. A window of the same name is replaced."""
+    if windows:
+        _require_paths(models)
+    return [replace(model, windows={**model.windows, **windows}) for model in models]
 
 
 def predict(

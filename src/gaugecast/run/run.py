@@ -2,7 +2,7 @@
 
 import html
 import warnings
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,14 @@ import pandas as pd
 
 from gaugecast.data.source import Data, as_sources
 from gaugecast.errors import InputError
+from gaugecast.forecast.outlook import CROSSING_DATES
 from gaugecast.forecast.saved import SavedModel
 from gaugecast.forecast.storage import load_model
 from gaugecast.io.output import read_own_table
 from gaugecast.run.folder import ABOUT, read_about
 from gaugecast.run.output import stacked
-from gaugecast.run.prediction import Prediction, predict
+from gaugecast.run.prediction import NO_THRESHOLDS, NO_WINDOWS, Prediction, predict, with_windows
+from gaugecast.settings import named_texts
 
 
 class Run:
@@ -50,8 +52,10 @@ class Run:
     def model(self) -> SavedModel:
         return load_model(self.folder / "model", self.named)
 
-    def _tables(self, name: str) -> pd.DataFrame:
-        return stacked({target: read_own_table(part.folder / name) for target, part in self.parts.items()})
+    def _tables(self, name: str, dates: tuple[str, ...] = ()) -> pd.DataFrame:
+        return stacked(
+            {target: read_own_table(part.folder / name, dates=dates) for target, part in self.parts.items()}
+        )
 
     @cached_property
     def forecast(self) -> pd.DataFrame:
@@ -62,6 +66,20 @@ class Run:
     def paths(self) -> pd.DataFrame:
         """Equally likely futures, from which `forecast` is read."""
         return self._tables("paths.csv")
+
+    @cached_property
+    def crossings(self) -> pd.DataFrame:
+        """The chance of ever crossing each threshold, and the likely date."""
+        if not all((part.folder / "crossings.csv").exists() for part in self.parts.values()):
+            raise InputError(NO_THRESHOLDS)
+        return self._tables("crossings.csv", dates=tuple(CROSSING_DATES))
+
+    @cached_property
+    def windows(self) -> pd.DataFrame:
+        """Totals, means and volumes over the named windows."""
+        if not (path := self.folder / "windows.csv").exists():
+            raise InputError(NO_WINDOWS)
+        return read_own_table(path, text=("window", "unit"), dates=("start", "end"))
 
     @cached_property
     def hindcast(self) -> pd.DataFrame:
@@ -90,15 +108,16 @@ class Run:
         issue_time: str | pd.Timestamp | None = None,
         accept_latest: bool = False,
         timezone: str | None = None,
+        windows: Mapping[str, str | int] | Sequence[str | int] | None = None,
     ) -> Prediction:
         """The forecast from the end of `data`, a newer frame or file, with its paths and crossings.
 
         Without `data` it repeats `forecast`. `predictors` replace those saved with the model, and
         `accept_latest` lets through a last value that looks like a fault. `timezone` is that of times
-        without offsets. Cautions come as warnings.
+        without offsets. `windows` are added to the run's own. Cautions come as warnings.
         """
         found = predict(
-            [part.model for part in self.parts.values()],
+            with_windows([part.model for part in self.parts.values()], named_texts(windows)),
             as_sources(data)[0] if data is not None else None,
             as_sources(predictors),
             {"timezone": timezone} if timezone else {},

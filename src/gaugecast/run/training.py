@@ -16,6 +16,7 @@ from gaugecast.data.task import RunData, Task, build_tasks, read_data
 from gaugecast.errors import InputError
 from gaugecast.evaluation.results import RunResult, TargetResult
 from gaugecast.files import subfolders
+from gaugecast.forecast.named_windows import parse_windows
 from gaugecast.forecast.storage import FORMAT_VERSION, save_model
 from gaugecast.instantiate import refuse_unnamed, targets_in
 from gaugecast.models.fitter import FitOptions
@@ -26,6 +27,7 @@ from gaugecast.run.output import write_results
 from gaugecast.run.pipeline import Earlier, run_target
 from gaugecast.run.request import Request
 from gaugecast.run.run import Run
+from gaugecast.run.window_tables import window_outlook, window_skill
 from gaugecast.settings import RunSettings
 from gaugecast.training.gpu.choice import kernel_warnings, require_triton
 from gaugecast.tuning.callback import Callback
@@ -129,6 +131,7 @@ def _read(request: Request) -> tuple[RunData, dict[str, list[Task]], dict[str, A
     source, predictors = files.source, files.predictors
     tasks = build_tasks(files, settings.data, settings.thresholds, settings.backtest.folds)
     for task, *_ in tasks.values():
+        parse_windows(settings.windows, task.dataset.record, task.layout.horizon)
         for family in (family for model in settings.models for family in model.families):
             check_anchor(task, settings.framing.over(family.framing))
     about = {
@@ -202,6 +205,8 @@ def _gather(results: list[TargetResult], files: RunData, about: dict[str, Any]) 
     forecasts = {each.target.name: each.forecast for each in results}
     hindcasts = {each.target.name: each.hindcast.table for each in results}
     joint = targets[0].joint_tables(targets, files.prepared.record, forecasts, hindcasts)
+    joint += window_outlook({each.target.name: each.outlook for each in results}, results[0].record.step)
+    joint += window_skill({each.target.name: each.window_scores for each in results}, results[0].model)
     return RunResult(files.source.name, about["command"], results, files.source.grid, joint, about)
 
 
