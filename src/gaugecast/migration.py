@@ -38,7 +38,10 @@ def model_from_format_1(model: Plain) -> Plain:
         layout=_typed("layout", **old["layout"]),
         members=[_member(component) for component in old["components"]],
         weights=[component["weight"] for component in old["components"]],
-        error_model=_typed("error_model", **old["spread"], ranks=None),
+        error_model=_typed(
+            "error_model", **old["spread"], ranks=None, blur=0, seasonal_shares=0, seasonal=None
+        ),
+        adaptation=None,
     )
     predictors = {name: _record(record) for name, record in dataset["predictors"].items()}
     return _typed(

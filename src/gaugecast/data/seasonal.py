@@ -119,14 +119,13 @@ def fit_seasonal(training: Series, full: bool) -> SeasonalFit:
     for station, own in issues.by_station().items():
         limits[:, station, 1:] = terms[own, 1:].min(axis=0), terms[own, 1:].max(axis=0)
         weights[station], errors[own] = _fit_station(terms[own], coming[own], seasons[own], years[own], count)
-    errors[np.isnan(observed[whole])] = np.nan
     return SeasonalFit(replace(regression, limits=limits, weights=weights), issues, errors)
 
 
 def _fit_station(
     terms: np.ndarray, coming: np.ndarray, seasons: np.ndarray, years: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The weights [season, term, lead], and the errors with each year left out. Examples are in time order."""
+    """From examples in time order: the weights [season, term, lead], and each year's errors without it."""
     size, both = terms.shape[1], np.hstack([terms, coming])
     years = years - years[0]
     starts = np.flatnonzero(np.diff(years * count + seasons, prepend=-1))

@@ -36,7 +36,7 @@ def permutation_importance(forecaster: Forecaster, series: Series, start: int) -
     order = np.random.default_rng(0).permutation(len(issues.steps))
     errors = np.tile(-series.observed(issues, stop), (1 + len(shuffles), 1, 1))
     selections: list[Selection] = [{}, *(selection for *_, selection in shuffles)]
-    for member, weight in zip(forecaster.members, forecaster.weights, strict=True):
+    for member, weight in zip(forecaster.members, forecaster.member_weights(issues), strict=True):
         errors += weight * np.stack(list(member.predict_shuffled(series, issues, order, selections)))
     intact, *rmse = np.sqrt(np.nanmean(errors**2, axis=(1, 2)))
     rows = [(kind, name, error / intact - 1) for (kind, name, _), error in zip(shuffles, rmse, strict=True)]

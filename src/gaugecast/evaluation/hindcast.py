@@ -12,6 +12,7 @@ from gaugecast.data.periods import Split
 from gaugecast.data.series import Issues, Series, as_known
 from gaugecast.data.task import Task
 from gaugecast.evaluation.probabilistic import pinball
+from gaugecast.forecast.adaptation import Adaptation
 from gaugecast.forecast.columns import QUANTILES
 from gaugecast.forecast.distribution import ForecastDistribution
 from gaugecast.forecast.forecaster import Forecaster
@@ -25,6 +26,7 @@ class Origin(NamedTuple):
     issues: Issues
     distribution: ForecastDistribution
     observed: np.ndarray  # [issue, lead]
+    adaptation: Adaptation | None  # at the end
 
 
 @dataclass(frozen=True)
@@ -70,9 +72,8 @@ def hindcast(task: Task, forecaster: Forecaster, rivals: Mapping[str, Forecaster
     periods, end = task.periods, int(task.periods.observed[-1]) + 1
     series = as_known(task.record, task.target, task.layout, periods.stop, task.doubt)
     issues = series.issues(periods.test_start, periods.stop)
-    origin = Origin(
-        series, issues, forecaster.forecast(series, issues), task.series(end).observed(issues, end)
-    )
+    distribution, adaptation = forecaster.replay(series, issues)
+    origin = Origin(series, issues, distribution, task.series(end).observed(issues, end), adaptation)
     columns = forecaster.columns(origin.distribution) | {"observed": origin.observed}
     loss = np.zeros_like(columns["forecast"])
     for offsets, level in zip(forecaster.error_model.constant.T, QUANTILES.values(), strict=True):
@@ -80,7 +81,7 @@ def hindcast(task: Task, forecaster: Forecaster, rivals: Mapping[str, Forecaster
         band = task.target.bounded(band, series.last(issues))
         loss += pinball(band[..., None], columns["observed"], [level])[..., 0] / len(QUANTILES)
     inside = (issues.steps[:, None] + np.arange(1, task.layout.horizon + 1) < end).ravel()
-    others = {name: rival.points(series, issues).ravel()[inside] for name, rival in rivals.items()}
+    others = {name: rival.replay(series, issues)[0].points.ravel()[inside] for name, rival in rivals.items()}
     simple = {each.name: each.fit(task, [Split(periods.test_start)])[0] for each in simple_forecasts(task)}
     baselines = {name: each.predict(series, issues).ravel()[inside] for name, each in simple.items()}
     return Hindcast(series.table(issues, columns, inside), others, baselines, loss.ravel()[inside], [origin])

@@ -1,24 +1,27 @@
-"""A weight for each member, from its forecasts of data that it was not fitted to."""
+"""A blend of members: its weights and its errors, from forecasts of data that they were not fitted to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import nnls
 
 from gaugecast.data.encoder import error_scale
 from gaugecast.data.periods import Split
+from gaugecast.data.series import Issues, Series
 from gaugecast.data.task import Task
+from gaugecast.data.windows import sample
+from gaugecast.forecast.adaptation import Adaptation, outside
 from gaugecast.forecast.error_model import ErrorModel, HeldOut, fit_error_model
 from gaugecast.forecast.forecaster import Forecaster
+from gaugecast.forecast.seasonal_errors import fit_seasonal_errors
+from gaugecast.forecast.weights import blend_weights
 from gaugecast.models.member import Estimator
 
-MOST_EXAMPLES = 30_000
-# Weights fitted to a short period are noisy, so they are drawn this far towards equal ones.
-TOWARDS_EQUAL = 0.65
-# A member shares in the equal weights if its error is within this factor of the best.
-CONTENDER = 1.03
+MOST_EXAMPLES, MOST_VALUES, FEWEST_TIMES = 30_000, 1_000_000, 200
+# A tuned member is not worth its refit below this weight.
 LEAST_WEIGHT = 0.04
+# A simple forecast keeps this weight, from which it can take over when the others fail.
+RESERVE = 0.003
 
 
 @dataclass(frozen=True)
@@ -26,44 +29,81 @@ class Blend:
     """A single model is a blend of one."""
 
     estimators: Sequence[Estimator]
-    weights: Sequence[float]
+    weights: np.ndarray  # [lead, member]
     error_model: ErrorModel
+    adaptation: Adaptation
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """Each member's mean weight at the end of validation."""
+        means = self.adaptation.weights(self.weights).mean(axis=(1, 2))
+        return {each.name: float(mean) for each, mean in zip(self.estimators, means, strict=True)}
 
     def fit(self, task: Task, stop: int) -> Forecaster:
-        """On the steps before `stop`. Members without weight are left out."""
-        used = [(each, weight) for each, weight in zip(self.estimators, self.weights, strict=True) if weight]
-        members = tuple(each.fit(task, [Split(stop)])[0] for each, _ in used)
-        return Forecaster(
-            task.target, task.layout, members, tuple(weight for _, weight in used), self.error_model
-        )
+        """On the steps before `stop`."""
+        members = tuple(each.fit(task, [Split(stop)])[0] for each in self.estimators)
+        error_model = self.error_model.with_seasons_of(task.series(stop))
+        return Forecaster(task.target, task.layout, members, self.weights, error_model, self.adaptation)
 
 
-def cross_validate_blend(task: Task, estimators: Sequence[Estimator], splits: Sequence[Split]) -> Blend:
-    by_split = zip(*(estimator.fit(task, splits) for estimator in estimators), strict=True)
-    folds = []
-    for split, members in zip(splits, by_split, strict=True):
-        series, issues, observed = task.validation(split, MOST_EXAMPLES)
-        folds.append((series, issues, observed, np.stack([each.predict(series, issues) for each in members])))
-    weights = blend_weights(
-        np.hstack([(each - observed)[:, ~np.isnan(observed)] for *_, observed, each in folds])
-    )
-    blended = [
-        HeldOut(
-            series, issues, observed, task.target.bounded(np.tensordot(weights, each, 1), series.last(issues))
-        )
-        for series, issues, observed, each in folds
+def cross_validate_blend(
+    task: Task, tuned: Sequence[Estimator], splits: Sequence[Split], simple: Sequence[Estimator] = ()
+) -> Blend:
+    estimators, periods = [*tuned, *simple], [_validation(task, split) for split in splits]
+    forecasts = [
+        [
+            member.predict(series, issues)
+            for member, (series, issues, _) in zip(each.fit(task, splits), periods, strict=True)
+        ]
+        for each in estimators
     ]
-    scale = error_scale(task.series(task.periods.val_start))
-    return Blend(estimators, weights.tolist(), fit_error_model(blended, scale))
+    errors = np.stack([np.vstack(each) for each in forecasts]) - np.vstack(
+        [observed for *_, observed in periods]
+    )
+    weights = blend_weights(errors, np.concatenate([issues.stations for _, issues, _ in periods]))
+    weights[:, len(tuned) :] += RESERVE
+    used = np.flatnonzero((weights.max(axis=0) >= LEAST_WEIGHT) | (np.arange(len(estimators)) >= len(tuned)))
+    weights = weights[:, used] / weights[:, used].sum(axis=1, keepdims=True)
+
+    adaptation, folds = Adaptation.fresh(len(used), periods[0][0]), list[HeldOut]()
+    for fold in reversed(range(len(splits))):  # the earliest first
+        (series, issues, observed), start = periods[fold], splits[fold].start
+        points, adaptation = adaptation.blend(
+            weights, series, issues, [forecasts[each][fold] for each in used]
+        )
+        points, seasonal = (
+            task.target.bounded(points, series.last(issues)),
+            fit_seasonal_errors(task.series(start, start)),
+        )
+        folds.insert(0, HeldOut(series, issues, observed, points, seasonal))
+    error_model = fit_error_model(folds, error_scale(task.series(task.periods.val_start)))
+    return Blend(
+        [estimators[each] for each in used],
+        weights,
+        error_model,
+        _with_misses(adaptation, error_model, folds),
+    )
 
 
-def blend_weights(errors: np.ndarray) -> np.ndarray:
-    """From errors [member, case]. They are not negative, and sum to one."""
-    sizes = np.sqrt(np.mean(errors**2, axis=1))
-    errors = errors / (max(sizes.min(), 1e-300) * np.sqrt(errors.shape[1]))
-    # The solution of this problem is proportional to the weights of least error that sum to one.
-    fitted = nnls(np.vstack([errors.T, np.ones(len(errors))]), np.r_[np.zeros(errors.shape[1]), 1])[0]
-    contenders = sizes <= CONTENDER * sizes.min()
-    weights = (1 - TOWARDS_EQUAL) * fitted / fitted.sum() + TOWARDS_EQUAL * contenders / contenders.sum()
-    weights[weights < min(LEAST_WEIGHT, weights.max())] = 0
-    return weights / weights.sum()
+def _validation(task: Task, split: Split) -> tuple[Series, Issues, np.ndarray]:
+    """A long period is thinned by whole times where it can be, so that paths can move stations together."""
+    limit = min(MOST_EXAMPLES, MOST_VALUES // task.layout.horizon)
+    series, issues, observed = task.validation(split, limit=task.periods.stop * len(task.record.stations))
+    times = np.unique(issues.steps)
+    kept = times[sample(len(times), max(len(times) * limit // len(issues.steps), FEWEST_TIMES))]
+    chosen = np.flatnonzero(np.isin(issues.steps, kept))
+    chosen = chosen[sample(len(chosen), limit)]
+    return series, issues.take(chosen), observed[chosen]
+
+
+def _with_misses(adaptation: Adaptation, error_model: ErrorModel, folds: Sequence[HeldOut]) -> Adaptation:
+    """With the record of the band through validation."""
+    margins = [
+        replace(error_model, seasonal=fold.seasonal).at(fold.series, fold.issues, fold.forecast)
+        for fold in folds
+    ]
+    misses = np.vstack([outside(each, fold.observed) for each, fold in zip(margins, folds, strict=True)])
+    adaptation = replace(adaptation, usual_misses=np.nanmean(misses, axis=0))
+    for each, fold in zip(margins[::-1], folds[::-1], strict=True):
+        _, adaptation = adaptation.calibrate(fold.series, fold.issues, each)
+    return adaptation

@@ -1,14 +1,16 @@
 """A forecast as a set of equally likely futures, called paths."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 PATHS = 200
+# A table of errors holds their quantiles at these probabilities.
+LEVELS = np.r_[0, 0.001, 0.0025, np.arange(1, 200) / 200, 0.9975, 0.999, 1]
 # Paths are made about this many values at a time, since a hindcast's would not fit in memory.
 CHUNK_VALUES = 1 << 21
 
@@ -51,19 +53,24 @@ class ForecastDistribution(ABC):
             yield (run := slice(first, first + size)), self.paths(run)
 
 
+class ErrorTerm(NamedTuple):
+    """One part of an error: its width times the quantile in one row of a table."""
+
+    widths: np.ndarray  # [issue, lead]
+    rows: np.ndarray  # [issue, lead]
+    table: np.ndarray  # [row, level]
+
+
 @dataclass(frozen=True)
 class Margins(ForecastDistribution):
     """A distribution for each lead, joined into paths by the ranks of whole earlier errors (Schaake shuffle).
 
-    A value is `centres + widths * error`, with errors from the table of its regime.
+    Each quantile is the centre plus that quantile of every term.
     """
 
     points: np.ndarray
     centres: np.ndarray
-    widths: np.ndarray
-    regimes: np.ndarray
-    levels: np.ndarray
-    tables: np.ndarray  # [lead, regime, level]
+    terms: Sequence[ErrorTerm]
     bounds: Bounds
     stations: np.ndarray  # [issue]
     ranks: np.ndarray | None  # [station, path, lead]
@@ -72,28 +79,39 @@ class Margins(ForecastDistribution):
     def has_paths(self) -> bool:
         return self.ranks is not None
 
-    def paths(self, issues: slice | np.ndarray = slice(None)) -> np.ndarray:
-        assert self.ranks is not None
-        leads, regimes, _ = self.tables.shape
-        tables = PATHS * (regimes * np.arange(leads) + self.regimes[issues])
-        values = self._path_errors.take(tables[:, None] + self.ranks[self.stations[issues]])
-        values *= self.widths[issues, None]
-        values += self.centres[issues, None]
-        return values.clip(*(bound[issues, None] for bound in self.bounds), out=values)
+    def widened(self, factor: np.ndarray | float) -> Self:
+        return replace(self, terms=[term._replace(widths=term.widths * factor) for term in self.terms])
 
     @cached_property
-    def _path_errors(self) -> np.ndarray:
-        """[lead, regime, rank]"""
-        chances = (np.arange(PATHS) + 0.5) / PATHS
-        return np.apply_along_axis(lambda table: np.interp(chances, self.levels, table), -1, self.tables)
+    def _by_rank(self) -> list[np.ndarray]:
+        return [term.table @ interpolation(LEVELS, (np.arange(PATHS) + 0.5) / PATHS) for term in self.terms]
+
+    def paths(self, issues: slice | np.ndarray = slice(None)) -> np.ndarray:
+        assert self.ranks is not None
+        ranks = self.ranks[self.stations[issues]]
+        values = self.centres[issues, None].repeat(PATHS, axis=1)
+        for term, table in zip(self.terms, self._by_rank, strict=True):
+            values += term.widths[issues, None] * table.take(PATHS * term.rows[issues, None] + ranks)
+        return values.clip(*(bound[issues, None] for bound in self.bounds), out=values)
+
+    def _at_level(self, place: np.ndarray | np.intp) -> np.ndarray:
+        return sum((term.widths * term.table[term.rows, place] for term in self.terms), self.centres)
 
     def quantile(self, level: float) -> np.ndarray:
-        table = self.tables[..., np.abs(self.levels - level).argmin()]
-        return (self.centres + self.widths * table[np.arange(len(table)), self.regimes]).clip(*self.bounds)
+        return self._at_level(np.abs(LEVELS - level).argmin()).clip(*self.bounds)
 
     def at_most(self, value: float) -> np.ndarray:
-        errors, chances = (value - self.centres) / self.widths, np.empty_like(self.centres)
-        for lead, regime in np.ndindex(self.tables.shape[:2]):
-            rows = self.regimes[:, lead] == regime
-            chances[rows, lead] = np.interp(errors[rows, lead], self.tables[lead, regime], self.levels)
+        # A bisection for the last level whose quantile is at most the value.
+        place = np.zeros(self.centres.shape, np.int16)
+        for bit in reversed(range(len(LEVELS).bit_length())):
+            further = np.minimum(place + (1 << bit), len(LEVELS) - 2)
+            place = np.where(self._at_level(further) <= value, further, place)
+        low, high = self._at_level(place), self._at_level(place + 1)
+        share = np.divide(value - low, high - low, out=(value >= high) * 1.0, where=high > low).clip(0, 1)
+        chances = LEVELS[place] + share * np.diff(LEVELS)[place]
         return np.where(value < self.bounds.floor, 0, np.where(value >= self.bounds.ceiling, 1, chances))
+
+
+def interpolation(known: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The matrix that takes quantiles at the levels `known` to those `wanted`."""
+    return np.stack([np.interp(wanted, known, row) for row in np.eye(len(known))])

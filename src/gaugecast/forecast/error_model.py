@@ -1,8 +1,8 @@
 """How far off a forecast may be: its out-of-sample errors, scaled to the conditions."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,19 +10,24 @@ from gaugecast.data.features import cycle_terms, possible_cycles
 from gaugecast.data.series import Issues, Series
 from gaugecast.errors import InputError
 from gaugecast.forecast.columns import QUANTILES
-from gaugecast.forecast.distribution import Bounds, Margins
+from gaugecast.forecast.distribution import LEVELS, Bounds, ErrorTerm, Margins
+from gaugecast.forecast.seasonal_errors import SeasonalErrors, fit_seasonal_errors
 from gaugecast.forecast.templates import error_ranks
+from gaugecast.forecast.weights import lead_smoothing
 from gaugecast.models.threads import in_parallel
 from gaugecast.settings import Cycle
 
-# The distribution of errors is kept at these probabilities.
-LEVELS = np.r_[0, 0.001, 0.0025, np.arange(1, 200) / 200, 0.9975, 0.999, 1]
 RECENT_STEPS = 3
 # In units of the typical error. It keeps the logarithm of a calm spell finite.
 CALM = 0.05
 MOST_REGIMES, ERRORS_A_REGIME, FEWEST_IN_A_REGIME = 5, 400, 80
 # The ridge penalty on the conditions of the width, as a number of errors that show no effect.
 PRIOR_ERRORS = 30
+# Without it a band would jump from one lead to the next. Rain has none, so that dry stays exactly dry.
+BLUR = 0.3
+SEASONAL_SHARES = np.linspace(0, 0.9, 7)
+# The regimes' tables are fitted to the very errors that judge them, so they look this much too good.
+OPTIMISM = 0.01
 
 
 class HeldOut(NamedTuple):
@@ -32,6 +37,7 @@ class HeldOut(NamedTuple):
     issues: Issues
     observed: np.ndarray  # [issue, lead]
     forecast: np.ndarray
+    seasonal: SeasonalErrors | None  # of its training period
 
 
 @dataclass(frozen=True)
@@ -46,27 +52,33 @@ class ErrorModel:
     tables: np.ndarray  # [lead, regime, level]
     constant: np.ndarray  # [lead, quantile]: a band of one width, to be compared with
     ranks: np.ndarray | None  # [station, path, lead]; a model of format 1 has none, and so no paths
+    blur: float  # the change in log(width) over which one regime passes into the next
+    seasonal_shares: np.ndarray  # [lead]: how much of each quantile comes from `seasonal`
+    seasonal: SeasonalErrors | None
 
-    def at(
-        self, series: Series, issues: Issues, points: np.ndarray, wider: np.ndarray | float = 1.0
-    ) -> Margins:
-        widths, regimes = np.empty_like(points), np.empty(points.shape, np.int8)
+    def with_seasons_of(self, training: Series) -> Self:
+        return replace(self, seasonal=fit_seasonal_errors(training) if self.seasonal_shares.any() else None)
+
+    def at(self, series: Series, issues: Issues, points: np.ndarray) -> Margins:
+        widths, regimes = np.empty_like(points), np.empty_like(points)
         for lead, terms in enumerate(conditions(series, issues, points, self.scale, self.cycles)):
             widths[:, lead] = np.exp(terms @ self.weights[lead]).clip(*self.limits[lead])
-            regimes[:, lead] = np.searchsorted(self.edges[lead], widths[:, lead])
-        widths *= wider * self.scale[issues.stations, None]
-        bounds = Bounds(*series.target.bounds(series.last(issues)))
-        return Margins(
-            points,
-            centres(series, points),
-            widths,
-            regimes,
-            LEVELS,
-            self.tables,
-            bounds,
-            issues.stations,
-            self.ranks,
+            beyond = np.log(widths[:, lead, None] / self.edges[lead])
+            regimes[:, lead] = np.sum(
+                (beyond / self.blur + 0.5).clip(0, 1) if self.blur else beyond > 0, axis=1
+            )
+        widths *= self.scale[issues.stations, None]
+        parts = [self.seasonal.term(series, issues, self.seasonal_shares)] if self.seasonal else []
+        widths *= 1 - sum(part.widths for part in parts)
+        table, first = (
+            self.tables.reshape(-1, len(LEVELS)),
+            self.tables.shape[1] * np.arange(len(self.tables)),
         )
+        parts.append(ErrorTerm(widths * (1 - regimes % 1), first + regimes.astype(np.int32), table))
+        if (regimes % 1).any():
+            parts.append(ErrorTerm(widths * (regimes % 1), first + np.ceil(regimes).astype(np.int32), table))
+        bounds = Bounds(*series.target.bounds(series.last(issues)))
+        return Margins(points, centres(series, points), parts, bounds, issues.stations, self.ranks)
 
 
 def centres(series: Series, points: np.ndarray) -> np.ndarray:
@@ -102,7 +114,7 @@ def fit_error_model(folds: Sequence[HeldOut], scale: np.ndarray) -> ErrorModel:
     latest = folds[0].series
     cycles = possible_cycles(latest.record.step, len(latest.record.times) - int(folds[-1].issues.steps[0]))
     parts = []
-    for series, issues, observed, points in folds:
+    for series, issues, observed, points, _ in folds:
         errors = ((observed - each).T / scale[issues.stations] for each in (centres(series, points), points))
         parts.append((np.stack(list(conditions(series, issues, points, scale, cycles))), *errors))
     terms, departures, misses = (np.concatenate(each, axis=1) for each in zip(*parts, strict=True))
@@ -123,7 +135,30 @@ def fit_error_model(folds: Sequence[HeldOut], scale: np.ndarray) -> ErrorModel:
     stations = np.concatenate([fold.issues.stations for fold in folds])
     times = np.concatenate([fold.series.record.times[fold.issues.steps].as_unit("s") for fold in folds])
     ranks = error_ranks(standardised, stations, times, len(scale))
-    return ErrorModel(scale, cycles, weights, limits, edges, tables, constant, ranks)
+    blur = 0.0 if latest.target.mostly_zero else BLUR
+    model = ErrorModel(
+        scale, cycles, weights, limits, edges, tables, constant, ranks, blur, np.zeros(1), None
+    )
+    return replace(model, seasonal_shares=_seasonal_shares(model, folds))
+
+
+def _seasonal_shares(model: ErrorModel, folds: Sequence[HeldOut]) -> np.ndarray:
+    """[lead]: the largest whose pinball loss is about the least, with each station on its own scale."""
+    leads, levels = len(model.tables), list(QUANTILES.values())
+    losses = np.zeros((len(SEASONAL_SHARES), len(model.scale), leads))
+    for series, issues, observed, points, seasonal in (fold for fold in folds if fold.seasonal):
+        ends = (
+            replace(model, seasonal=seasonal, seasonal_shares=np.full(leads, share)) for share in (0.0, 1.0)
+        )
+        pooled, own = (each.at(series, issues, points) for each in ends)
+        for level in levels:
+            first, second = (observed - each.quantile(level) for each in (pooled, own))
+            for loss, share in zip(losses, SEASONAL_SHARES, strict=True):
+                miss = np.nan_to_num(first + share * (second - first))
+                np.add.at(loss, issues.stations, np.maximum(level * miss, (level - 1) * miss))
+    by_lead = np.log(losses + np.finfo(float).tiny).mean(axis=1) @ lead_smoothing(leads).T
+    as_good = (by_lead <= by_lead.min(axis=0) + OPTIMISM) & losses.any()
+    return lead_smoothing(leads) @ (SEASONAL_SHARES[:, None] * as_good).max(axis=0)
 
 
 def _regime_shares(count: int, mostly_zero: bool) -> np.ndarray:

@@ -1,10 +1,12 @@
 """A fitted model of one target, from a series to the rows of forecast.csv."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from gaugecast.data.series import Issues, Layout, Series
+from gaugecast.forecast.adaptation import Adaptation
 from gaugecast.forecast.columns import QUANTILES, chance_columns
 from gaugecast.forecast.distribution import ForecastDistribution
 from gaugecast.forecast.error_model import ErrorModel
@@ -20,8 +22,9 @@ class Forecaster:
     target: Target
     layout: Layout
     members: tuple[FittedMember, ...]
-    weights: tuple[float, ...]
+    weights: np.ndarray  # [lead, member], before `adaptation`; in format 1, one row for all leads
     error_model: ErrorModel
+    adaptation: Adaptation | None  # a model of format 1 has none
 
     @property
     def digits(self) -> int:
@@ -31,19 +34,34 @@ class Forecaster:
     def rounded(self, values: np.ndarray) -> np.ndarray:
         return values.round(self.digits) + 0.0
 
+    def member_weights(self, issues: Issues) -> np.ndarray:
+        """[member, issue, lead], or what broadcasts to that, as they stand now."""
+        first = np.atleast_2d(self.weights)
+        return self.adaptation.weights(first)[:, issues.stations] if self.adaptation else first.T[:, None]
+
     def points(self, series: Series, issues: Issues) -> np.ndarray:
-        """[issue, lead], inside the target's physical bounds."""
-        blend = sum(
-            weight * each.predict(series, issues)
-            for each, weight in zip(self.members, self.weights, strict=True)
-        )
+        """[issue, lead], inside the target's physical bounds, with the weights as they stand now."""
+        weighted = zip(self.members, self.member_weights(issues), strict=True)
+        blend = sum(weight * each.predict(series, issues) for each, weight in weighted)
         return self.rounded(self.target.bounded(np.asarray(blend), series.last(issues)))
 
-    def forecast(
+    def replay(
         self, series: Series, issues: Issues, wider: np.ndarray | float = 1.0
-    ) -> ForecastDistribution:
-        """With errors `wider` than usual."""
-        return self.error_model.at(series, issues, self.points(series, issues), wider)
+    ) -> tuple[ForecastDistribution, Adaptation | None]:
+        """Forecasts that follow each other's errors, `wider` than usual, and the state that they leave."""
+        if not (state := self.adaptation):
+            return self.error_model.at(series, issues, self.points(series, issues)).widened(wider), None
+        forecasts = [each.predict(series, issues) for each in self.members]
+        blend, state = state.blend(self.weights, series, issues, forecasts)
+        points = self.rounded(self.target.bounded(blend, series.last(issues)))
+        margins, state = state.calibrate(series, issues, self.error_model.at(series, issues, points))
+        return margins.widened(wider), state
+
+    def caught_up(self, series: Series) -> Self:
+        """With the errors of the forecasts that it would have made since it was saved."""
+        if not self.adaptation or not len((issues := self.adaptation.unverified(series)).steps):
+            return self
+        return replace(self, adaptation=self.replay(series, issues)[1])
 
     def columns(self, distribution: ForecastDistribution) -> dict[str, np.ndarray]:
         """The forecast, quantiles and chances, each [issue, lead]."""

@@ -54,7 +54,7 @@ def issue(model: SavedModel, dataset: Dataset, issue_time: str | None = None) ->
         notes.append(f"Left out, with too few values of {target.name} for a forecast: {listed(short, 10)}.")
     wider, lacking = _allow_for_gaps(model, record, issues)
     notes += _late_predictors(model, dataset, when) + _unusual(model, series, issues) + lacking
-    distribution = model.forecaster.forecast(series, issues, wider)
+    distribution, _ = model.forecaster.caught_up(series).replay(series, issues, wider)
     table = series.table(issues, model.forecaster.columns(distribution))
     last, digits = series.last(issues)[:, 0], model.forecaster.digits
     outlook = Outlook(target, table, distribution, last, digits, series.record, model.grid or model.locations)

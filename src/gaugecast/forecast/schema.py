@@ -19,9 +19,11 @@ from gaugecast.data.normals import Normals
 from gaugecast.data.seasonal import Driver, SeasonalRegression
 from gaugecast.data.series import Layout
 from gaugecast.errors import InputError
+from gaugecast.forecast.adaptation import Adaptation, FadingMeans
 from gaugecast.forecast.error_model import ErrorModel
 from gaugecast.forecast.forecaster import Forecaster
 from gaugecast.forecast.saved import SavedModel
+from gaugecast.forecast.seasonal_errors import SeasonalErrors
 from gaugecast.indices.classes import Classes
 from gaugecast.indices.standardized import StandardizedIndex
 from gaugecast.instantiate import refuse_unnamed
@@ -55,7 +57,7 @@ OBJECTS = {
         "name forecaster data dataset ranges readings limits has_offsets widens_bands baselines grid "
         "locations windows",
     ),
-    "forecaster": _entry(Forecaster, "target layout members weights error_model"),
+    "forecaster": _entry(Forecaster, "target layout members weights error_model adaptation"),
     "layout": _entry(Layout, "variables known lookback horizon pooled"),
     "window_member": _entry(WindowMember, "encoder networks path shrinkage"),
     "encoder": _entry(Encoder, "lags anchor features cycles centres factors mean scale memory seasonal"),
@@ -68,7 +70,12 @@ OBJECTS = {
     "driver": _entry(Driver, "name knee normals"),
     "normals": _entry(Normals, "seasons hours"),
     "feature": _entry(Feature, "kind variables lead knee"),
-    "error_model": _entry(ErrorModel, "scale cycles weights limits edges tables constant ranks"),
+    "error_model": _entry(
+        ErrorModel, "scale cycles weights limits edges tables constant ranks blur seasonal_shares seasonal"
+    ),
+    "seasonal_errors": _entry(SeasonalErrors, "tables"),
+    "adaptation": _entry(Adaptation, "errors misses usual_misses"),
+    "fading_means": _entry(FadingMeans, "means until"),
     "classes": _entry(Classes, "names edges opening"),
     "standardized_index": _entry(StandardizedIndex, "scale distribution zeros parameters"),
     "dataset": _entry(Dataset, "record predictors delays known"),

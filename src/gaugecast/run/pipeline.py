@@ -19,6 +19,7 @@ from gaugecast.forecast.blend import Blend, cross_validate_blend
 from gaugecast.forecast.issue import issue_without_suspects
 from gaugecast.forecast.named_windows import parse_windows
 from gaugecast.forecast.saved import SavedModel, to_save
+from gaugecast.models.simple import REGRESSION, SimpleForecast, simple_forecasts
 from gaugecast.settings import ModelSettings, RunSettings
 from gaugecast.tuning.ensemble import SeedEnsemble
 from gaugecast.tuning.executor import Executor
@@ -50,7 +51,10 @@ def run_target(
 
     executor.notify("on_stage_start", f"{task.target.name}: refitting on the whole record")
     with executor.timing("refit"):
-        saved = to_save(name, blends[name].fit(task, task.periods.stop), task, files)
+        final = replace(
+            blends[name].fit(task, task.periods.stop), adaptation=hindcasts[-1].origins[0].adaptation
+        )
+        saved = to_save(name, final, task, files)
 
     with executor.timing("verification"):
         series, first = task.series(task.periods.stop), tasks[0].periods
@@ -109,10 +113,15 @@ def _tune(
         ensembles.append(SeedEnsemble(tuner, best))
     executor.notify("on_stage_start", f"{task.target.name}/{model.name}: fitting the chosen settings")
     with executor.timing("calibration"):
-        blend = cross_validate_blend(task, ensembles, task.folds(settings.search.folds))
+        simple = [*simple_forecasts(task), SimpleForecast(REGRESSION)] if model.blend else []
+        blend = cross_validate_blend(task, ensembles, task.folds(settings.search.folds), simple)
     choices = {
-        each.name: {"weight": weight, "trust": each.shrinkage, **each.best.model_dump(mode="json")}
-        for each, weight in zip(ensembles, blend.weights, strict=True)
+        each.name: {
+            "weight": blend.shares.get(each.name, 0.0),
+            "trust": each.shrinkage,
+            **each.best.model_dump(mode="json"),
+        }
+        for each in ensembles
     }
     return (
         blend,

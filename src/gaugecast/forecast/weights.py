@@ -1,0 +1,44 @@
+"""A weight for each member and lead, from forecasts of data that the members were not fitted to."""
+
+import numpy as np
+from scipy.optimize import nnls
+
+# Weights fitted to a short period are noisy, so they are drawn this far towards equal ones.
+TOWARDS_EQUAL = 0.65
+# A member shares in the equal weights if its error is within this factor of the best.
+CONTENDER = 1.03
+# What is chosen for a lead also rests on those within about this factor of it.
+NEAR_LEADS = 2.0
+
+
+def lead_smoothing(leads: int) -> np.ndarray:
+    """[lead, lead]: weights for a mean over the leads near each. They sum to one."""
+    places = np.log(np.arange(1, leads + 1))
+    near = np.exp(-0.5 * ((places[:, None] - places) / np.log(NEAR_LEADS)) ** 2) / np.exp(places)
+    return near / near.sum(axis=1, keepdims=True)
+
+
+def blend_weights(errors: np.ndarray, stations: np.ndarray) -> np.ndarray:
+    """[lead, member] from errors [member, issue, lead] with NaN gaps. They sum to one; none is negative."""
+    products = np.stack([_products(errors[..., lead], stations) for lead in range(errors.shape[2])])
+    smoothing = lead_smoothing(len(products))
+    return smoothing @ np.stack([_weights(each) for each in np.tensordot(smoothing, products, 1)])
+
+
+def _products(errors: np.ndarray, stations: np.ndarray) -> np.ndarray:
+    """[member, member]. A station's errors count relative to its best member's, so that all count alike."""
+    errors = np.nan_to_num(errors)
+    squares = np.stack([np.bincount(stations, each**2) for each in errors])
+    sizes = np.sqrt(np.maximum(squares.min(axis=0), 1e-4 * np.median(squares, axis=0)))[stations]
+    scaled = np.divide(errors, sizes, out=np.zeros_like(errors), where=sizes > 0)
+    return scaled @ scaled.T
+
+
+def _weights(products: np.ndarray) -> np.ndarray:
+    sizes = np.sqrt(products.diagonal())
+    values, vectors = np.linalg.eigh(products / max(sizes.min() ** 2, 1e-12))
+    root = (vectors * np.sqrt(values.clip(0))).T
+    # The solution of this problem is proportional to the weights of least error that sum to one.
+    fitted = nnls(np.vstack([root, np.ones(len(root))]), np.r_[np.zeros(len(root)), 1])[0]
+    contenders = sizes <= CONTENDER * sizes.min()
+    return (1 - TOWARDS_EQUAL) * fitted / fitted.sum() + TOWARDS_EQUAL * contenders / contenders.sum()
