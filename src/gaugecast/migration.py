@@ -59,6 +59,7 @@ def model_from_format_1(model: Plain) -> Plain:
         widens_bands=False,
         windows={},
         baselines={},
+        defeat=None,
         locations=None,
         grid=grid
         and _typed(

@@ -63,7 +63,7 @@ def _show_choices(result: TargetResult) -> None:
     if len(families) > 1:
         say(
             "Blend: "
-            + ", ".join(f"{name} {each['weight']:.0%}" for name, each in families.items() if each["weight"])
+            + ", ".join(f"{name} {weight:.0%}" for name, weight in result.weights.items() if weight >= 0.005)
         )
     else:
         ((name, choice),) = families.items()

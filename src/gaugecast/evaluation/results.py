@@ -33,6 +33,7 @@ class TargetResult:
     trials: pd.DataFrame  # trials.csv, rivals included; `model` is the family of each trial
     # By model and then family: `weight`, `framing`, `settings`, and `inputs` (lags by name) if searched for.
     choices: dict[str, dict[str, dict[str, Any]]]
+    weights: dict[str, float]  # of the model's members, simple forecasts included
     formula: list[str]  # the fitted model as text, if people can read it
     importance: pd.DataFrame  # see `permutation_importance`
     kept: pd.DataFrame | None  # see `how_often_kept`; over the better half of the trials

@@ -1,5 +1,6 @@
 """The scores in plain words, bad news first."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gaugecast.evaluation.scores import ALL
+from gaugecast.forecast.saved import Defeat
 from gaugecast.targets.plain import Target
 
 SIGNIFICANT, TIE = 0.05, 0.0005
@@ -27,6 +29,17 @@ def overall(metrics: pd.DataFrame, metric: str) -> pd.DataFrame:
     rows = metrics[(metrics["station"] == ALL) & (metrics["metric"] == metric)]
     table = rows.pivot_table(index="model", columns="lead", values="value", sort=False, dropna=False)
     return table.reindex(index=rows["model"].unique(), columns=rows["lead"].unique())
+
+
+def find_defeat(metrics: pd.DataFrame, model: str, baselines: Collection[str]) -> Defeat | None:
+    """By the best of the simple forecasts, if the model lost to it."""
+    rmse = overall(metrics, "rmse")[ALL]
+    best = rmse[rmse.index.isin(list(baselines))].idxmin()
+    return (
+        Defeat(str(best), float(rmse[model]), float(rmse[best]))
+        if rmse[model] > (1 + TIE) * rmse[best]
+        else None
+    )
 
 
 def find_verdict(metrics: pd.DataFrame, model: str, target: Target) -> Verdict:

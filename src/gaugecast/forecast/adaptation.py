@@ -19,7 +19,7 @@ from gaugecast.forecast.weights import lead_smoothing
 # With full evidence, a member's weight is its first weight over its recent mean squared error to this power.
 POWER = 4.0
 # The band that is watched, and the factor on its width for each share of observations too many outside it.
-WATCHED, GAIN = (0.1, 0.9), 1.5
+WATCHED, GAIN = (0.1, 0.9), 2.0
 
 
 def memory(lead: int) -> int:

@@ -11,6 +11,8 @@ from gaugecast.targets.plain import Target
 
 QUANTILES = {"q05": 0.05, "q10": 0.1, "q25": 0.25, "q50": 0.5, "q75": 0.75, "q90": 0.9, "q95": 0.95}
 CHANCE_DIGITS = 6
+# The column of the best simple forecast, beside a model that lost to it.
+SIMPLE = "simple_forecast"
 
 
 class Side(NamedTuple):

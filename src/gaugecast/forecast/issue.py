@@ -8,6 +8,7 @@ import pandas as pd
 from gaugecast.data.dataset import Dataset, observed_steps, tolerable_lateness
 from gaugecast.data.series import Issues, Series, as_known
 from gaugecast.errors import InputError
+from gaugecast.forecast.columns import SIMPLE
 from gaugecast.forecast.continuity import Suspect, find_suspects
 from gaugecast.forecast.missing_inputs import missing_inputs, widening
 from gaugecast.forecast.named_windows import parse_windows
@@ -55,7 +56,15 @@ def issue(model: SavedModel, dataset: Dataset, issue_time: str | None = None) ->
     wider, lacking = _allow_for_gaps(model, record, issues)
     notes += _late_predictors(model, dataset, when) + _unusual(model, series, issues) + lacking
     distribution, _ = model.forecaster.caught_up(series).replay(series, issues, wider)
-    table = series.table(issues, model.forecaster.columns(distribution))
+    columns = model.forecaster.columns(distribution)
+    if defeat := model.defeat:
+        columns[SIMPLE] = model.forecaster.rounded(model.baselines[defeat.baseline].predict(series, issues))
+        notes.append(
+            f"{model.name} lost to {target.baseline_title(defeat.baseline)} in the test period, with an "
+            f"RMSE of {defeat.model_rmse:.4g} against {defeat.baseline_rmse:.4g}. That forecast stands "
+            f"beside it, as {SIMPLE}."
+        )
+    table = series.table(issues, columns)
     last, digits = series.last(issues)[:, 0], model.forecaster.digits
     outlook = Outlook(target, table, distribution, last, digits, series.record, model.grid or model.locations)
     if windows := parse_windows(model.windows, dataset.record, layout.horizon):

@@ -23,6 +23,15 @@ SAVED_READINGS = 500
 
 
 @dataclass(frozen=True)
+class Defeat:
+    """The simple forecast that did better in the test period, and the two RMSEs."""
+
+    baseline: str
+    model_rmse: float
+    baseline_rmse: float
+
+
+@dataclass(frozen=True)
 class SavedModel:
     name: str
     forecaster: Forecaster
@@ -36,6 +45,7 @@ class SavedModel:
     widens_bands: bool  # when an input is missing at the issue time
     baselines: Mapping[str, FittedMember]  # the simple forecasts; a model of format 1 has none
     grid: Grid | None = None
+    defeat: Defeat | None = None
     locations: np.ndarray | None = None  # as in `Source`
     windows: Mapping[str, str] = field(default_factory=dict)  # as in the setting
 

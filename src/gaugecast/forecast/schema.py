@@ -22,7 +22,7 @@ from gaugecast.errors import InputError
 from gaugecast.forecast.adaptation import Adaptation, FadingMeans
 from gaugecast.forecast.error_model import ErrorModel
 from gaugecast.forecast.forecaster import Forecaster
-from gaugecast.forecast.saved import SavedModel
+from gaugecast.forecast.saved import Defeat, SavedModel
 from gaugecast.forecast.seasonal_errors import SeasonalErrors
 from gaugecast.indices.classes import Classes
 from gaugecast.indices.standardized import StandardizedIndex
@@ -54,10 +54,11 @@ LIMIT_KEYS = (
 OBJECTS = {
     "model": _entry(
         SavedModel,
-        "name forecaster data dataset ranges readings limits has_offsets widens_bands baselines grid "
+        "name forecaster data dataset ranges readings limits has_offsets widens_bands baselines defeat grid "
         "locations windows",
     ),
     "forecaster": _entry(Forecaster, "target layout members weights error_model adaptation"),
+    "defeat": _entry(Defeat, "baseline model_rmse baseline_rmse"),
     "layout": _entry(Layout, "variables known lookback horizon pooled"),
     "window_member": _entry(WindowMember, "encoder networks path shrinkage"),
     "encoder": _entry(Encoder, "lags anchor features cycles centres factors mean scale memory seasonal"),

@@ -8,7 +8,7 @@ TOWARDS_EQUAL = 0.65
 # A member shares in the equal weights if its error is within this factor of the best.
 CONTENDER = 1.03
 # What is chosen for a lead also rests on those within about this factor of it.
-NEAR_LEADS = 2.0
+NEAR_LEADS = 1.5
 
 
 def lead_smoothing(leads: int) -> np.ndarray:

@@ -51,6 +51,12 @@ def choices_table(view: ResultView) -> PageTable:
         for model, families in view.result.choices.items()
         for family, choice in sorted(families.items(), key=lambda each: -each[1]["weight"])
     ]
+    tuned, model = view.result.choices[view.result.model], view.result.model
+    rows += [
+        (f"{model}: {name}", {"weight": weight, "settings": {}, "framing": {}})
+        for name, weight in view.result.weights.items()
+        if name not in tuned and weight >= 0.005
+    ]
     columns = {"Model": [name for name, _ in rows]}
     if len(rows) > len(view.result.choices):
         columns["Weight"] = [f"{choice['weight']:.0%}" for _, choice in rows]

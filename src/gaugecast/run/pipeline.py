@@ -13,7 +13,7 @@ from gaugecast.evaluation.events import find_events
 from gaugecast.evaluation.hindcast import Hindcast, hindcast
 from gaugecast.evaluation.results import TargetResult
 from gaugecast.evaluation.scores import score
-from gaugecast.evaluation.verdict import find_verdict
+from gaugecast.evaluation.verdict import find_defeat, find_verdict
 from gaugecast.evaluation.window_scores import score_windows
 from gaugecast.forecast.blend import Blend, cross_validate_blend
 from gaugecast.forecast.issue import issue_without_suspects
@@ -58,10 +58,11 @@ def run_target(
 
     with executor.timing("verification"):
         series, first = task.series(task.periods.stop), tasks[0].periods
-        saved, issued = issue_without_suspects(replace(saved, windows=settings.windows))
         whole, (member, *others) = Hindcast.joined(hindcasts), saved.forecaster.members
         events = find_events(whole, task.target, series.values[:, : first.test_start])
         metrics = score(whole, task.target, name, events)
+        saved = replace(saved, windows=settings.windows, defeat=find_defeat(metrics, name, saved.baselines))
+        saved, issued = issue_without_suspects(saved)
         windows = parse_windows(settings.windows, task.dataset.record, task.layout.horizon)
         bounds = {
             "training": (int(first.observed[0]), first.val_start),
@@ -82,6 +83,7 @@ def run_target(
             events=events,
             trials=pd.concat(trials, ignore_index=True).assign(trial=lambda rows: rows.index),
             choices=choices,
+            weights=blends[name].shares,
             formula=[] if others else member.formula(task.target),
             importance=permutation_importance(tested[name], series, task.periods.test_start),
             kept=how_often_kept(searches[name], task.layout.variables),

@@ -220,6 +220,7 @@ def _finish(folder: Path, results: Sequence[TargetResult], about: dict[str, Any]
             "verdict": result.verdict.sentences,
             "notes": result.notes + result.warnings,
             "choices": result.choices,
+            "weights": result.weights,
             "targets": {result.target.name: "."},
         }
         if len(results) > 1:
