@@ -26,7 +26,6 @@ class Origin(NamedTuple):
     issues: Issues
     distribution: ForecastDistribution
     observed: np.ndarray  # [issue, lead]
-    adaptation: Adaptation | None  # at the end
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,7 @@ class Hindcast:
     baselines: dict[str, np.ndarray]  # the simple forecasts
     constant_band_loss: np.ndarray  # the pinball loss that a band of one width would have had
     origins: list[Origin]  # one, or those of a backtest; none for rows that come from elsewhere
+    adaptation: Adaptation | None = None  # at its end, from where the saved model goes on
 
     @cached_property
     def places(self) -> tuple[np.ndarray, np.ndarray]:
@@ -65,6 +65,7 @@ class Hindcast:
             {name: np.concatenate([part.baselines[name] for part in parts]) for name in shared},
             np.concatenate([part.constant_band_loss for part in parts]),
             [origin for part in parts for origin in part.origins],
+            parts[-1].adaptation,
         )
 
 
@@ -73,7 +74,7 @@ def hindcast(task: Task, forecaster: Forecaster, rivals: Mapping[str, Forecaster
     series = as_known(task.record, task.target, task.layout, periods.stop, task.doubt)
     issues = series.issues(periods.test_start, periods.stop)
     distribution, adaptation = forecaster.replay(series, issues)
-    origin = Origin(series, issues, distribution, task.series(end).observed(issues, end), adaptation)
+    origin = Origin(series, issues, distribution, task.series(end).observed(issues, end))
     columns = forecaster.columns(origin.distribution) | {"observed": origin.observed}
     loss = np.zeros_like(columns["forecast"])
     for offsets, level in zip(forecaster.error_model.constant.T, QUANTILES.values(), strict=True):
@@ -84,4 +85,6 @@ def hindcast(task: Task, forecaster: Forecaster, rivals: Mapping[str, Forecaster
     others = {name: rival.replay(series, issues)[0].points.ravel()[inside] for name, rival in rivals.items()}
     simple = {each.name: each.fit(task, [Split(periods.test_start)])[0] for each in simple_forecasts(task)}
     baselines = {name: each.predict(series, issues).ravel()[inside] for name, each in simple.items()}
-    return Hindcast(series.table(issues, columns, inside), others, baselines, loss.ravel()[inside], [origin])
+    return Hindcast(
+        series.table(issues, columns, inside), others, baselines, loss.ravel()[inside], [origin], adaptation
+    )

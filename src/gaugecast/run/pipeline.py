@@ -51,9 +51,7 @@ def run_target(
 
     executor.notify("on_stage_start", f"{task.target.name}: refitting on the whole record")
     with executor.timing("refit"):
-        final = replace(
-            blends[name].fit(task, task.periods.stop), adaptation=hindcasts[-1].origins[0].adaptation
-        )
+        final = replace(blends[name].fit(task, task.periods.stop), adaptation=hindcasts[-1].adaptation)
         saved = to_save(name, final, task, files)
 
     with executor.timing("verification"):
