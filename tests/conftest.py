@@ -50,6 +50,20 @@ def lake(make_lake):
 
 
 @pytest.fixture(scope="session")
+def dam():
+    """Five years of a V-shaped reservoir, in m, hm3 and m3/s. Its release follows storage and demand."""
+    random, days = np.random.default_rng(0), 1800
+    weather, demand = lfilter([0.15], [1, -0.9], random.normal(size=(2, days)))
+    inflow = 30 * np.exp(0.7 * np.sin(np.arange(days) * 2 * np.pi / 365) + weather)
+    storage, release = np.full(days, 300.0), np.full(days, 30.0)
+    for day in range(1, days):
+        release[day] = 0.1 * storage[day - 1] * np.exp(demand[day])
+        storage[day] = storage[day - 1] + 0.0864 * (inflow[day] - release[day] - random.normal(0.3, 0.1))
+    columns = {"level": 100 + np.sqrt(2 * storage), "storage": storage, "inflow": inflow, "release": release}
+    return pd.DataFrame(columns, pd.date_range("2010-01-01", periods=days, name="date")).round(3)
+
+
+@pytest.fixture(scope="session")
 def climate():
     """Sixty years of monthly rain, which follows last month's `index`."""
     random = np.random.default_rng(0)

@@ -35,7 +35,7 @@ def model_from_format_1(model: Plain) -> Plain:
     forecaster = _typed(
         "forecaster",
         target=_target(old["target"], model["grading"]),
-        layout=_typed("layout", **old["layout"]),
+        layout=_typed("layout", **old["layout"], balance=None),
         members=[_member(component) for component in old["components"]],
         weights=[component["weight"] for component in old["components"]],
         error_model=_typed(

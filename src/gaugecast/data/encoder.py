@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from gaugecast.data.balance.volume import BASELINE, PlannedSeries
 from gaugecast.data.features import Feature, choose_features, cycle_terms
 from gaugecast.data.seasonal import SeasonalRegression, fit_seasonal
 from gaugecast.data.series import Issues, Series
@@ -55,6 +56,8 @@ class Encoder:
 
     def anchors(self, series: Series, issues: Issues) -> np.ndarray:
         """[issue, lead]: the forecast when the network's output is zero."""
+        if self.seasonal and isinstance(series, PlannedSeries):
+            return series.filled_by(self.seasonal.predict(series.inflow, issues), issues)
         if self.seasonal:
             return self.seasonal.predict(series, issues)
         mean = self.mean[issues.stations, None]
@@ -101,7 +104,10 @@ def fit_encoder(training: Series, framing: Framing) -> Encoder:
         factors[place] = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
     mean, scale = _moments(training.values, pooled)[0], error_scale(training)
     memory = _memory(training, (training.values - mean[:, None]) / scale[:, None], framing.anchor)
-    seasonal = fit_seasonal(training, full=False).regression if framing.anchor == "seasonal" else None
+    anchored = training.inflow if isinstance(training, PlannedSeries) else training
+    seasonal = (
+        fit_seasonal(anchored, full=False).regression if framing.anchor in ("seasonal", BASELINE) else None
+    )
     return Encoder(
         framing.lags,
         framing.anchor,
@@ -119,6 +125,8 @@ def fit_encoder(training: Series, framing: Framing) -> Encoder:
 def error_scale(training: Series) -> np.ndarray:
     """[station]: the size of the better simple forecast's errors, so that scaled errors are near one."""
     values, lead, pooled = training.values, (training.layout.horizon + 1) // 2, training.layout.pooled
+    if isinstance(training, PlannedSeries):
+        values = np.where(np.isnan(values), np.nan, np.nancumsum(training.inflow.values, axis=1))
     spread, drift = (_moments(each, pooled)[1] for each in (values, values[:, lead:] - values[:, :-lead]))
     scale = np.where(drift > 0, np.minimum(spread, drift), spread)
     return np.where(scale > 0, scale, 1.0)

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from gaugecast.data.balance.reservoirs import Balance
 from gaugecast.data.windows import sample
 from gaugecast.errors import InputError
 from gaugecast.io.record import Record
@@ -38,6 +39,7 @@ class Layout:
     lookback: int
     horizon: int
     pooled: bool  # one scaling for all stations, as for the cells of a grid
+    balance: Balance | None = None  # of a reservoir whose plan or curve the forecast honours
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from gaugecast.data.balance.reservoirs import find_balance
 from gaugecast.data.dataset import Dataset, observed_steps
 from gaugecast.data.inputs import choose_inputs, varies
 from gaugecast.data.leaks import refuse_interpolated, refuse_leaks, refuse_shifted_target
@@ -139,9 +140,12 @@ def _tasks_of(target: Target, files: RunData, data: DataSettings, origins: int) 
         fitted = target.fit(record, data, periods.val_start, periods.test_start)
         inputs, left_out = choose_inputs(training, column, data, absent)
         known = tuple(name for name in dataset.known if name in inputs)
-        layout = Layout(
-            tuple(dict.fromkeys([target.name, *inputs])), known, lookback, horizon, data.is_gridded
-        )
+        balance, found = None, list[str]()
+        if target.name == column and not data.is_gridded:
+            others = [name for name in files.source.columns if name in inputs and name != column]
+            balance, found = find_balance(training, column, known, others, data.name == "reservoir")
+        variables = tuple(dict.fromkeys([target.name, *inputs]))
+        layout = Layout(variables, known, lookback, horizon, data.is_gridded, balance)
         used = faults[faults["column"].isin([*inputs, *fitted.sources])]
         said = (
             *own.notes,
@@ -151,11 +155,15 @@ def _tasks_of(target: Target, files: RunData, data: DataSettings, origins: int) 
                 files.prepared, column, record.times[(tasks[0].periods if tasks else periods).test_start]
             ),
             *left_out,
+            *found,
             *fitted.notes(record.stations),
         )
         tasks.append(Task(data, dataset, record, used, in_doubt(used, record), periods, fitted, layout, said))
         refuse_interpolated(used, files.prepared.screened, inputs)
-        refuse_leaks(tasks[-1].series(periods.val_start), data.trusted)
+        # A planned flow is meant to explain the coming change.
+        refuse_leaks(
+            tasks[-1].series(periods.val_start), (*data.trusted, *(balance.planned if balance else ()))
+        )
     return tasks
 
 

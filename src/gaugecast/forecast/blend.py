@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gaugecast.data.balance.volume import task_in_volume
 from gaugecast.data.encoder import error_scale
 from gaugecast.data.periods import Split
 from gaugecast.data.series import Issues, Series
@@ -41,8 +42,9 @@ class Blend:
 
     def fit(self, task: Task, stop: int) -> Forecaster:
         """On the steps before `stop`."""
-        members = tuple(each.fit(task, [Split(stop)])[0] for each in self.estimators)
-        error_model = self.error_model.with_seasons_of(task.series(stop))
+        modelled = task_in_volume(task)
+        members = tuple(each.fit(modelled, [Split(stop)])[0] for each in self.estimators)
+        error_model = self.error_model.with_seasons_of(modelled.series(stop))
         return Forecaster(task.target, task.layout, members, self.weights, error_model, self.adaptation)
 
 

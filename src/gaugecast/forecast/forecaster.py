@@ -5,11 +5,14 @@ from typing import Self
 
 import numpy as np
 
+from gaugecast.data.balance.routing import Routing
+from gaugecast.data.balance.volume import in_volume
 from gaugecast.data.series import Issues, Layout, Series
 from gaugecast.forecast.adaptation import Adaptation
 from gaugecast.forecast.columns import QUANTILES, chance_columns
 from gaugecast.forecast.distribution import ForecastDistribution
 from gaugecast.forecast.error_model import ErrorModel
+from gaugecast.forecast.routing import Routed
 from gaugecast.models.member import FittedMember
 from gaugecast.targets.plain import Target
 
@@ -41,19 +44,24 @@ class Forecaster:
 
     def points(self, series: Series, issues: Issues) -> np.ndarray:
         """[issue, lead], inside the target's physical bounds, with the weights as they stand now."""
+        if (volume := in_volume(series)) is not series:
+            return self.rounded(Routing(series, volume, issues).points(self.points(volume, issues)))
         weighted = zip(self.members, self.member_weights(issues), strict=True)
         blend = sum(weight * each.predict(series, issues) for each, weight in weighted)
-        return self.rounded(self.target.bounded(np.asarray(blend), series.last(issues)))
+        return self.rounded(series.target.bounded(np.asarray(blend), series.last(issues)))
 
     def replay(
         self, series: Series, issues: Issues, wider: np.ndarray | float = 1.0
     ) -> tuple[ForecastDistribution, Adaptation | None]:
         """Forecasts that follow each other's errors, `wider` than usual, and the state that they leave."""
+        if (volume := in_volume(series)) is not series:
+            (volumes, state), routing = self.replay(volume, issues, wider), Routing(series, volume, issues)
+            return Routed(self.rounded(routing.points(volumes.points)), volumes, routing), state
         if not (state := self.adaptation):
             return self.error_model.at(series, issues, self.points(series, issues)).widened(wider), None
         forecasts = [each.predict(series, issues) for each in self.members]
         blend, state = state.blend(self.weights, series, issues, forecasts)
-        points = self.rounded(self.target.bounded(blend, series.last(issues)))
+        points = self.rounded(series.target.bounded(blend, series.last(issues)))
         margins, state = state.calibrate(series, issues, self.error_model.at(series, issues, points))
         return margins.widened(wider), state
 

@@ -13,6 +13,7 @@ from gaugecast.forecast.continuity import Suspect, find_suspects
 from gaugecast.forecast.missing_inputs import missing_inputs, widening
 from gaugecast.forecast.named_windows import parse_windows
 from gaugecast.forecast.outlook import Outlook
+from gaugecast.forecast.plan_notes import plan_notes
 from gaugecast.forecast.saved import SavedModel
 from gaugecast.forecast.window_sums import forecast_windows
 from gaugecast.io.cells import listed
@@ -57,6 +58,7 @@ def issue(model: SavedModel, dataset: Dataset, issue_time: str | None = None) ->
     notes += _late_predictors(model, dataset, when) + _unusual(model, series, issues) + lacking
     distribution, _ = model.forecaster.caught_up(series).replay(series, issues, wider)
     columns = model.forecaster.columns(distribution)
+    notes += plan_notes(series, issues, distribution, model.ranges[target.name][1])
     if defeat := model.defeat:
         columns[SIMPLE] = model.forecaster.rounded(model.baselines[defeat.baseline].predict(series, issues))
         notes.append(

@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 import torch
 
+from gaugecast.data.balance.curve import Curve
+from gaugecast.data.balance.reservoirs import Balance
 from gaugecast.data.dataset import Dataset
 from gaugecast.data.encoder import Encoder
 from gaugecast.data.features import Feature
@@ -34,7 +36,14 @@ from gaugecast.io.tables.calendars import TIME_TYPE
 from gaugecast.io.variable import Variable
 from gaugecast.models.member import WindowMember
 from gaugecast.models.network import Network, Shape, build_network
-from gaugecast.models.simple import Climatology, Persistence, SeasonalForecast, TargetForecast, UsualChange
+from gaugecast.models.simple import (
+    BalanceForecast,
+    Climatology,
+    Persistence,
+    SeasonalForecast,
+    TargetForecast,
+    UsualChange,
+)
 from gaugecast.settings import DataSettings
 from gaugecast.targets import target_kinds
 
@@ -59,7 +68,10 @@ OBJECTS = {
     ),
     "forecaster": _entry(Forecaster, "target layout members weights error_model adaptation"),
     "defeat": _entry(Defeat, "baseline model_rmse baseline_rmse"),
-    "layout": _entry(Layout, "variables known lookback horizon pooled"),
+    "layout": _entry(Layout, "variables known lookback horizon pooled balance"),
+    "balance": _entry(Balance, "curves planned gains storage follows_storage"),
+    "curve": _entry(Curve, "levels volumes area"),
+    "balance_forecast": _entry(BalanceForecast, "inflow"),
     "window_member": _entry(WindowMember, "encoder networks path shrinkage"),
     "encoder": _entry(Encoder, "lags anchor features cycles centres factors mean scale memory seasonal"),
     "persistence": _entry(Persistence, ""),

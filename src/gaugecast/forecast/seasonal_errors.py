@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gaugecast.data.balance.volume import PlannedSeries
 from gaugecast.data.seasonal import DAYS_APART, SEASONS, fit_seasonal, seasons_of, years_of
 from gaugecast.data.series import Issues, Series
 from gaugecast.forecast.distribution import LEVELS, ErrorTerm, interpolation
@@ -35,7 +36,11 @@ class SeasonalErrors:
 def fit_seasonal_errors(training: Series) -> SeasonalErrors | None:
     if years_of(training) < FEWEST_YEARS or training.target.mostly_zero or training.layout.pooled:
         return None
-    _, issues, errors = fit_seasonal(training, full=True)
+    if isinstance(training, PlannedSeries):
+        _, issues, errors = fit_seasonal(training.inflow, full=True)
+        errors = errors.cumsum(axis=1)
+    else:
+        _, issues, errors = fit_seasonal(training, full=True)
     seasons = seasons_of(training, issues)
     years = np.count_nonzero(~np.isnan(training.values), axis=1) * training.record.step.days / 365
     tables = np.full((len(training.values), SEASONS, errors.shape[1], len(KEPT_LEVELS)), np.nan, np.float32)

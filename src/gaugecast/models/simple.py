@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gaugecast.data.balance.routing import Routing
+from gaugecast.data.balance.volume import BASELINE, PlannedSeries, in_volume
 from gaugecast.data.encoder import Selection
 from gaugecast.data.normals import Normals, fit_normals
 from gaugecast.data.periods import Split
@@ -63,6 +65,26 @@ class SeasonalForecast(FittedMember):
 
 
 @dataclass(frozen=True)
+class BalanceForecast(FittedMember):
+    """A reservoir's usual net inflow for the season, with a damped anomaly, and then its planned flows."""
+
+    inflow: SeasonalForecast
+
+    def predict(self, series: Series, issues: Issues) -> np.ndarray:
+        volume = in_volume(series)
+        assert isinstance(volume, PlannedSeries)
+        points = volume.filled_by(self.inflow.predict(volume.inflow, issues), issues)
+        return points if volume is series else Routing(series, volume, issues).points(points)
+
+    def predict_shuffled(
+        self, series: Series, issues: Issues, order: np.ndarray, selections: Sequence[Selection]
+    ) -> Iterator[np.ndarray]:
+        assert isinstance(series, PlannedSeries)
+        inflows = self.inflow.predict_shuffled(series.inflow, issues, order, selections)
+        return (series.filled_by(each, issues) for each in inflows)
+
+
+@dataclass(frozen=True)
 class TargetForecast(FittedMember):
     """One of the target's own simple forecasts, with climatology where it has no value."""
 
@@ -84,6 +106,9 @@ class SimpleForecast(Estimator):
     def _fit(self, training: Series) -> FittedMember:
         if self.name == "persistence":
             return Persistence()
+        if self.name in (BASELINE, REGRESSION) and isinstance(volume := in_volume(training), PlannedSeries):
+            fit = fit_seasonal(volume.inflow, full=self.name == REGRESSION)
+            return BalanceForecast(SeasonalForecast(fit.regression))
         if self.name in ("damped_anomaly", REGRESSION):
             return SeasonalForecast(fit_seasonal(training, full=self.name == REGRESSION).regression)
         climatology = fit_climatology(training)
@@ -93,7 +118,10 @@ class SimpleForecast(Estimator):
 
 
 def simple_forecasts(task: Task) -> list[Estimator]:
-    own = task.series(task.periods.val_start).simple_forecasts
+    training, balance = task.series(task.periods.val_start), task.layout.balance
+    if isinstance(training, PlannedSeries):  # the others forecast the release too
+        return [SimpleForecast(BASELINE)]
+    own = [*training.simple_forecasts, *[BASELINE] * bool(balance and balance.planned)]
     return [
         SimpleForecast(name)
         for name in ("persistence", "climatology", "usual_change", "damped_anomaly", *own)

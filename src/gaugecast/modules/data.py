@@ -133,7 +133,9 @@ class RecordDataModule(LightningDataModule):
             raise InputError(
                 "A RecordDataModule has one target and no linear path. Make one for each target."
             )
-        ((self.task,),) = tasks.values()
+        ((task,),) = tasks.values()
+        # A batch's units are a linear function of the outputs, so a planned flow is an input like any other.
+        self.task = replace(task, layout=replace(task.layout, balance=None))
         chosen = default_framing(self.task, given.over(Framing(lags=self.task.layout.lookback)))
         self.encoder = fit_encoder(self.task.series(self.task.periods.val_start), chosen)
         self.shape = Shape(self.encoder.lags, len(self.encoder.labels), self.task.layout.horizon)

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from gaugecast.data.balance.volume import in_volume, task_in_volume
 from gaugecast.data.screening import FAULT_COLUMNS
 from gaugecast.data.task import RunData, Task
 from gaugecast.evaluation.diagnostics import errors_by_period, how_often_kept, permutation_importance
@@ -37,7 +38,7 @@ def run_target(
     for origin, task in enumerate(tasks, 1):
         blends, choices, searches = {}, {}, {}
         for model in settings.models:
-            tuned = _tune(task, model, settings, executor, earlier.get(model.name, {}))
+            tuned = _tune(task_in_volume(task), model, settings, executor, earlier.get(model.name, {}))
             blends[model.name], choices[model.name], searches[model.name] = tuned
         executor.notify("on_stage_start", f"{task.target.name}: forecasting the test period")
         with executor.timing("refit"):
@@ -83,7 +84,7 @@ def run_target(
             choices=choices,
             weights=blends[name].shares,
             formula=[] if others else member.formula(task.target),
-            importance=permutation_importance(tested[name], series, task.periods.test_start),
+            importance=permutation_importance(tested[name], in_volume(series), task.periods.test_start),
             kept=how_often_kept(searches[name], task.layout.variables),
             period_errors=errors_by_period(task, tested),
             faults=task.faults[FAULT_COLUMNS],

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from pydantic import TypeAdapter, ValidationError
 
+from gaugecast.data.balance.volume import task_in_volume
 from gaugecast.data.framing import check_anchor
 from gaugecast.data.task import RunData, Task, build_tasks, read_data
 from gaugecast.errors import InputError
@@ -133,7 +134,7 @@ def _read(request: Request) -> tuple[RunData, dict[str, list[Task]], dict[str, A
     for task, *_ in tasks.values():
         parse_windows(settings.windows, task.dataset.record, task.layout.horizon)
         for family in (family for model in settings.models for family in model.families):
-            check_anchor(task, settings.framing.over(family.framing))
+            check_anchor(task_in_volume(task), settings.framing.over(family.framing))
     about = {
         "format_version": FORMAT_VERSION,
         "status": "unfinished",

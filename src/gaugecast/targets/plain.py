@@ -21,6 +21,7 @@ BASELINE_TITLES = {
     "zero": "the all-zero forecast",
     "usual_change": "the usual change",
     "damped_anomaly": "the damped anomaly",
+    "balance": "the usual inflow less the plan",
 }
 
 

@@ -1,0 +1,37 @@
+"""A reservoir's forecast: paths of its volume, each routed through the plan and the level-storage curve."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gaugecast.data.balance.routing import Routing
+from gaugecast.forecast.columns import QUANTILES
+from gaugecast.forecast.distribution import ForecastDistribution
+
+
+@dataclass(frozen=True)
+class Routed(ForecastDistribution):
+    """What a lake has spilled depends on the whole path, so quantiles and chances are read from the paths."""
+
+    points: np.ndarray
+    volumes: ForecastDistribution
+    routing: Routing
+
+    def paths(self, issues: slice | np.ndarray = slice(None)) -> np.ndarray:
+        return self.routing.paths(self.volumes.paths(issues), issues)
+
+    def _quantiles(self, levels: list[float]) -> dict[float, np.ndarray]:
+        # Sorting first is several times faster than NumPy's partitions.
+        parts = [np.quantile(np.sort(each, 1), levels, 1, method="hazen") for _, each in self.chunks()]
+        return dict(zip(levels, np.concatenate(parts, axis=1), strict=True))
+
+    @cached_property
+    def _usual_quantiles(self) -> dict[float, np.ndarray]:
+        return self._quantiles(list(QUANTILES.values()))
+
+    def quantile(self, level: float) -> np.ndarray:
+        return (self._usual_quantiles if level in QUANTILES.values() else self._quantiles([level]))[level]
+
+    def at_most(self, value: float) -> np.ndarray:
+        return np.concatenate([(each <= value).mean(axis=1) for _, each in self.chunks()])
