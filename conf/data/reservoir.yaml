@@ -4,5 +4,5 @@ defaults:
 
 data:
   name: reservoir
-  sample: simulated
+  sample: reservoir.csv
   guess: ["level|elev|stage|水位"]

@@ -102,8 +102,8 @@ def test_a_refit_with_warnings_and_a_formula(drought, rewrite):
         "formula": ["y = 2 < x"],
     }
     result = replace(result, trials=result.trials[:0], kept=None, **said)
-    reported = rewrite(replace(drought.run_result, results=[result], source="a simulated lake"))
-    assert all(line in reported.page.text for (line,) in [*said.values(), ["a simulated lake"]])
+    reported = rewrite(replace(drought.run_result, results=[result], source="a small lake"))
+    assert all(line in reported.page.text for (line,) in [*said.values(), ["a small lake"]])
     assert "those of an earlier run" in reported.page.text
     assert not {"convergence", "inputs_kept"} & reported.figures
 

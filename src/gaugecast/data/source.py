@@ -70,8 +70,6 @@ def open_table(data: DataSettings, frame: Frame | None = None, columns: Sequence
             "Name your file and its column with data.path=FILE data.target=COLUMN, "
             "or try a built-in sample with data=spi."
         )
-    if generated := kind_of(data).generated_sample(data):
-        return generated
     samples = {sample.name: str(sample) for sample in (files("gaugecast") / "samples").iterdir()}
     table = read_table(samples[find_name(data.sample, samples, "sample")], data.reading())
     return replace(table, name=f"the built-in sample {table.name}")

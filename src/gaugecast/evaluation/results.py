@@ -58,7 +58,7 @@ class TargetResult:
 class RunResult:
     """A whole run."""
 
-    source: str  # the data in words; says so if it is simulated
+    source: str  # the data in words
     command: str  # repeats the run
     results: list[TargetResult]
     grid: Grid | None

@@ -11,7 +11,7 @@ from gaugecast.indices.classes import Classes
 from gaugecast.io.record import Record
 from gaugecast.io.resample import resample
 from gaugecast.io.step import Step
-from gaugecast.io.tables import Reading, Table
+from gaugecast.io.tables import Reading
 from gaugecast.io.variable import Variable
 from gaugecast.settings import DataSettings
 
@@ -76,11 +76,6 @@ class Target:
     @classmethod
     def reading(cls, data: DataSettings) -> Reading:
         return data.reading()
-
-    @classmethod
-    def generated_sample(cls, data: DataSettings) -> Table | None:
-        """The sample that `data.sample` names, if it is computed and not a file."""
-        return None
 
     @classmethod
     def variables(cls, data: DataSettings, columns: Sequence[str]) -> dict[str, Variable]:
