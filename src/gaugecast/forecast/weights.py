@@ -6,7 +6,7 @@ from scipy.optimize import nnls
 # Weights fitted to a short period are noisy, so they are drawn this far towards equal ones.
 TOWARDS_EQUAL = 0.65
 # A member shares in the equal weights if its error is within this factor of the best.
-CONTENDER = 1.03
+CONTENDER = 1.05
 # What is chosen for a lead also rests on those within about this factor of it.
 NEAR_LEADS = 1.5
 
