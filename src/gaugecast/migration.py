@@ -42,6 +42,7 @@ def model_from_format_1(model: Plain) -> Plain:
             "error_model", **old["spread"], ranks=None, blur=0, seasonal_shares=0, seasonal=None
         ),
         adaptation=None,
+        rain=None,
     )
     predictors = {name: _record(record) for name, record in dataset["predictors"].items()}
     return _typed(

@@ -9,6 +9,7 @@ from gaugecast.data.windows import sample
 from gaugecast.evaluation.hindcast import Hindcast
 from gaugecast.forecast.columns import Side, class_column, sides
 from gaugecast.forecast.outlook import CROSSING_DATES, first_leads
+from gaugecast.indices.classes import drought_changes, in_drought
 from gaugecast.targets.plain import Target
 
 # With more of its steps unobserved, it is not known whether a threshold was ever crossed.
@@ -42,9 +43,32 @@ def find_events(hindcast: Hindcast, target: Target, past: np.ndarray) -> list[Ev
     for side in sides(target):
         usual = np.stack([_how_often(side, values, by_issue.shape[1]) for values in past])
         found[side.ever_column] = _ever(side, by_issue)[places], usual[station, places[1]]
-    return [
+    events = [
         Event(column.removeprefix("p_"), table[column].to_numpy(), *rest) for column, rest in found.items()
     ]
+    return events + (_drought_events(hindcast, past) if "in_drought" in table else [])
+
+
+def _drought_events(hindcast: Hindcast, past: np.ndarray) -> list[Event]:
+    """Each is scored only where it can happen: no drought ends unless one is under way."""
+    table, places, observed = hindcast.table, hindcast.places, hindcast.by_issue(hindcast.table["observed"])
+    under_way = (hindcast.by_issue(table["in_drought"]) == 1).any(axis=1)
+    stretches = sliding_window_view(past[:, 1:], observed.shape[1], axis=1)
+    earlier = _drought_outcomes(in_drought(past)[:, : stretches.shape[1]], stretches)
+    events = []
+    for name, happened in _drought_outcomes(under_way, observed).items():
+        usual = np.nansum(earlier[name], axis=1) / np.maximum((~np.isnan(earlier[name])).sum(axis=1), 1)
+        chance, station = table[f"chance_{name}"].to_numpy(), table["station"].cat.codes.to_numpy()
+        events.append(Event(name, chance, happened[places], usual[station, places[1]]))
+    return events
+
+
+def _drought_outcomes(under_way: np.ndarray, coming: np.ndarray) -> dict[str, np.ndarray]:
+    unbroken = ~np.logical_or.accumulate(np.isnan(coming), axis=-1)
+    return {
+        name: np.where(applies[..., None] & unbroken, happens, np.nan)
+        for name, (applies, happens) in drought_changes(under_way, coming).items()
+    }
 
 
 def crossing_errors(hindcast: Hindcast, target: Target) -> dict[str, np.ndarray]:

@@ -14,6 +14,7 @@ from gaugecast.data.windows import sample
 from gaugecast.forecast.adaptation import Adaptation, outside
 from gaugecast.forecast.error_model import ErrorModel, HeldOut, fit_error_model
 from gaugecast.forecast.forecaster import Forecaster
+from gaugecast.forecast.rain import fit_rain_model, unexplained
 from gaugecast.forecast.seasonal_errors import fit_seasonal_errors
 from gaugecast.forecast.weights import blend_weights
 from gaugecast.models.member import Estimator
@@ -33,6 +34,7 @@ class Blend:
     weights: np.ndarray  # [lead, member]
     error_model: ErrorModel
     adaptation: Adaptation
+    unexplained_rain: np.ndarray | None  # for a drought index
 
     @property
     def shares(self) -> dict[str, float]:
@@ -45,7 +47,9 @@ class Blend:
         modelled = task_in_volume(task)
         members = tuple(each.fit(modelled, [Split(stop)])[0] for each in self.estimators)
         error_model = self.error_model.with_seasons_of(modelled.series(stop))
-        return Forecaster(task.target, task.layout, members, self.weights, error_model, self.adaptation)
+        shares = self.unexplained_rain
+        rain = None if shares is None else fit_rain_model(task.series(stop), shares)
+        return Forecaster(task.target, task.layout, members, self.weights, error_model, self.adaptation, rain)
 
 
 def cross_validate_blend(
@@ -84,6 +88,7 @@ def cross_validate_blend(
         weights,
         error_model,
         _with_misses(adaptation, error_model, folds),
+        unexplained(folds),
     )
 
 

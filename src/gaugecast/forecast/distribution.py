@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -47,10 +47,50 @@ class ForecastDistribution(ABC):
 
     def chunks(self) -> Iterator[tuple[slice, np.ndarray]]:
         """Runs of issues, each with its paths."""
-        issues, leads = self.points.shape
-        size = 1 + CHUNK_VALUES // (PATHS * leads)
-        for first in range(0, issues, size):
-            yield (run := slice(first, first + size)), self.paths(run)
+        return ((run, self.paths(run)) for run in runs_of_issues(*self.points.shape))
+
+    def own_columns(self) -> dict[str, np.ndarray]:
+        """What forecast.csv holds beside the quantiles and the chances of classes and thresholds."""
+        return {}
+
+
+def runs_of_issues(issues: int, leads: int) -> Iterator[slice]:
+    size = 1 + CHUNK_VALUES // (PATHS * leads)
+    return (slice(first, first + size) for first in range(0, issues, size))
+
+
+@dataclass(frozen=True)
+class HeldPaths(ForecastDistribution):
+    """The paths come first, and everything else is read from them."""
+
+    points: np.ndarray
+    values: np.ndarray  # [issue, path, lead]
+    columns: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def paths(self, issues: slice | np.ndarray = slice(None)) -> np.ndarray:
+        return self.values[issues].astype(float)
+
+    def own_columns(self) -> dict[str, np.ndarray]:
+        return self.columns
+
+    @cached_property
+    def _ordered(self) -> np.ndarray:
+        """[issue, lead, rank]"""
+        return np.sort(self.values.swapaxes(1, 2))
+
+    def quantile(self, level: float) -> np.ndarray:
+        rank, rest = divmod(level * PATHS - 0.5, 1)
+        lower, upper = (self._ordered[..., int(rank) + above].astype(float) for above in (0, 1))
+        return lower + rest * (upper - lower)
+
+    def at_most(self, value: float) -> np.ndarray:
+        """Between two paths it is interpolated, so that it is the inverse of `quantile`."""
+        count = np.count_nonzero(self._ordered <= np.float64(value), axis=2, keepdims=True)
+        lower, upper = (
+            np.take_along_axis(self._ordered, rank.clip(0, PATHS - 1), 2) for rank in (count - 1, count)
+        )
+        rest = np.divide(value - lower, upper - lower, out=np.full(count.shape, 0.5), where=upper > lower)
+        return ((count - 0.5 + rest.clip(0, 1)) / PATHS)[..., 0]
 
 
 class ErrorTerm(NamedTuple):

@@ -8,10 +8,12 @@ import numpy as np
 from gaugecast.data.balance.routing import Routing
 from gaugecast.data.balance.volume import in_volume
 from gaugecast.data.series import Issues, Layout, Series
+from gaugecast.data.task import Task
 from gaugecast.forecast.adaptation import Adaptation
 from gaugecast.forecast.columns import QUANTILES, chance_columns
 from gaugecast.forecast.distribution import ForecastDistribution
 from gaugecast.forecast.error_model import ErrorModel
+from gaugecast.forecast.rain import RainModel, constant_band
 from gaugecast.forecast.routing import Routed
 from gaugecast.models.member import FittedMember
 from gaugecast.targets.plain import Target
@@ -28,6 +30,21 @@ class Forecaster:
     weights: np.ndarray  # [lead, member], before `adaptation`; in format 1, one row for all leads
     error_model: ErrorModel
     adaptation: Adaptation | None  # a model of format 1 has none
+    rain: RainModel | None = None  # a drought index is read from its paths, which the members only move
+
+    @property
+    def without_rain(self) -> Self:
+        """The members alone, for the target that they were fitted to."""
+        rain = self.rain
+        return replace(self, target=rain.target, layout=rain.layout, rain=None) if rain else self
+
+    def at_scale(self, task: Task) -> Self:
+        """For the scale of a drought index that `task` has. Every scale is read from the same rain."""
+        if task.target.name == self.target.name:
+            return self
+        constant = constant_band(task, self.error_model.scale)
+        error_model = replace(self.error_model, constant=constant)
+        return replace(self, target=task.target, layout=task.layout, error_model=error_model)
 
     @property
     def digits(self) -> int:
@@ -44,16 +61,22 @@ class Forecaster:
 
     def points(self, series: Series, issues: Issues) -> np.ndarray:
         """[issue, lead], inside the target's physical bounds, with the weights as they stand now."""
+        if self.rain:
+            blend = self.without_rain.points(self.rain.tuned(series), issues)
+            return self.rain.at(series, issues, blend, 1.0, self.digits).points
         if (volume := in_volume(series)) is not series:
             return self.rounded(Routing(series, volume, issues).points(self.points(volume, issues)))
         weighted = zip(self.members, self.member_weights(issues), strict=True)
-        blend = sum(weight * each.predict(series, issues) for each, weight in weighted)
-        return self.rounded(series.target.bounded(np.asarray(blend), series.last(issues)))
+        blend = np.asarray(sum(weight * each.predict(series, issues) for each, weight in weighted))
+        return self.rounded(series.target.bounded(blend, series.last(issues)))
 
     def replay(
         self, series: Series, issues: Issues, wider: np.ndarray | float = 1.0
     ) -> tuple[ForecastDistribution, Adaptation | None]:
         """Forecasts that follow each other's errors, `wider` than usual, and the state that they leave."""
+        if self.rain:
+            blended, state = self.without_rain.replay(self.rain.tuned(series), issues)
+            return self.rain.at(series, issues, blended.points, wider, self.digits), state
         if (volume := in_volume(series)) is not series:
             (volumes, state), routing = self.replay(volume, issues, wider), Routing(series, volume, issues)
             return Routed(self.rounded(routing.points(volumes.points)), volumes, routing), state
@@ -67,6 +90,8 @@ class Forecaster:
 
     def caught_up(self, series: Series) -> Self:
         """With the errors of the forecasts that it would have made since it was saved."""
+        if self.rain:
+            return replace(self, adaptation=self.without_rain.caught_up(self.rain.tuned(series)).adaptation)
         if not self.adaptation or not len((issues := self.adaptation.unverified(series)).steps):
             return self
         return replace(self, adaptation=self.replay(series, issues)[1])
@@ -74,4 +99,5 @@ class Forecaster:
     def columns(self, distribution: ForecastDistribution) -> dict[str, np.ndarray]:
         """The forecast, quantiles and chances, each [issue, lead]."""
         quantiles = {name: self.rounded(distribution.quantile(level)) for name, level in QUANTILES.items()}
-        return {"forecast": distribution.points} | quantiles | chance_columns(self.target, distribution)
+        chances = chance_columns(self.target, distribution) | distribution.own_columns()
+        return {"forecast": distribution.points} | quantiles | chances

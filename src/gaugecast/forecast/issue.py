@@ -98,9 +98,9 @@ def _allow_for_gaps(
     model: SavedModel, record: Record, issues: Issues
 ) -> tuple[np.ndarray | float, list[str]]:
     """The factor for the band's width, and the note that explains it."""
-    if model.grid or not (gaps := missing_inputs(model.forecaster, record, issues)):
+    if model.grid or not (gaps := missing_inputs(model.forecaster.without_rain, record, issues)):
         return 1.0, []
-    wider, known = widening(model.forecaster, record, issues, gaps), model.dataset.known
+    wider, known = widening(model.forecaster.without_rain, record, issues, gaps), model.dataset.known
     if wider.max() == 1:
         return 1.0, []
     lacking = listed(f"{'coming' if name in known else 'recent'} values of {name}" for name in gaps)

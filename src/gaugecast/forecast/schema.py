@@ -22,8 +22,10 @@ from gaugecast.data.seasonal import Driver, SeasonalRegression
 from gaugecast.data.series import Layout
 from gaugecast.errors import InputError
 from gaugecast.forecast.adaptation import Adaptation, FadingMeans
+from gaugecast.forecast.amounts import MonthlyClimate
 from gaugecast.forecast.error_model import ErrorModel
 from gaugecast.forecast.forecaster import Forecaster
+from gaugecast.forecast.rain import RainModel
 from gaugecast.forecast.saved import Defeat, SavedModel
 from gaugecast.forecast.seasonal_errors import SeasonalErrors
 from gaugecast.indices.classes import Classes
@@ -66,7 +68,9 @@ OBJECTS = {
         "name forecaster data dataset ranges readings limits has_offsets widens_bands baselines defeat grid "
         "locations windows",
     ),
-    "forecaster": _entry(Forecaster, "target layout members weights error_model adaptation"),
+    "forecaster": _entry(Forecaster, "target layout members weights error_model adaptation rain"),
+    "rain_model": _entry(RainModel, "target layout climates scores"),
+    "monthly_climate": _entry(MonthlyClimate, "means"),
     "defeat": _entry(Defeat, "baseline model_rmse baseline_rmse"),
     "layout": _entry(Layout, "variables known lookback horizon pooled balance"),
     "balance": _entry(Balance, "curves planned gains storage follows_storage"),

@@ -57,3 +57,25 @@ def drought_events(spi: np.ndarray) -> list[tuple[int, int]]:
         for start, stop in dry_runs
         if spi[start:stop].min() <= -1
     ]
+
+
+def in_drought(spi: np.ndarray) -> np.ndarray:
+    """Whether each step of `spi` [station, time] lies in one of the `drought_events`."""
+    found = np.zeros(spi.shape, bool)
+    for station, values in enumerate(spi):
+        for start, stop in drought_events(values):
+            found[station, start:stop] = True
+    return found
+
+
+def drought_changes(under_way: np.ndarray, coming: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """For each change, where it can happen [...] and whether it does in the `coming` index [..., lead].
+
+    A drought starts or ends at any step up to the lead. The rain to end it has come if the index is
+    positive at that lead.
+    """
+    return {
+        "drought_starts": (~under_way, np.logical_or.accumulate(coming <= -1, axis=-1)),
+        "drought_ends": (under_way, np.logical_or.accumulate(coming > 0, axis=-1)),
+        "rain_to_end": (under_way, coming > 0),
+    }

@@ -15,6 +15,7 @@ from gaugecast.indices.distributions import DISTRIBUTIONS
 LIMIT = 3.09
 # Stations are scored in blocks of about this many values, so that a calendar month stays in the cache.
 BLOCK = 400_000
+LARGEST_TOTAL, BISECTIONS = 1e9, 64
 
 
 def trailing_sum(monthly: np.ndarray, scale: int) -> np.ndarray:
@@ -64,6 +65,20 @@ class StandardizedIndex:
             probability = self._probability(flat[rows].take(times, axis=1), *fit)
             index[rows, times] = np.clip(ndtri(probability), -LIMIT, LIMIT)
         return index.reshape(sums.shape)
+
+    def score_at(self, sums: np.ndarray, stations: np.ndarray, months: np.ndarray) -> np.ndarray:
+        """The index of window totals, each of its own station and month. The three are broadcast."""
+        fit = np.moveaxis(self.parameters[stations, months - 1], -1, 0)
+        return np.clip(ndtri(self._probability(sums, *fit)), -LIMIT, LIMIT)
+
+    def medians(self) -> np.ndarray:
+        """[station, calendar month]: the window total above which the index is positive."""
+        low, high = np.multiply.outer([-LARGEST_TOTAL, LARGEST_TOTAL], np.ones(self.parameters.shape[:2]))
+        for _ in range(BISECTIONS):
+            middle = (low + high) / 2
+            positive = self._probability(middle, *np.moveaxis(self.parameters, -1, 0)) > 0.5
+            low, high = np.where(positive, low, middle), np.where(positive, middle, high)
+        return np.where(np.isnan(self.parameters[..., 2]), np.nan, high)
 
     def _probability(
         self, sums: np.ndarray, years: np.ndarray, dry: np.ndarray, *fit: np.ndarray

@@ -70,9 +70,8 @@ def read_own_table(path: Path, text: tuple[str, ...] = (), dates: tuple[str, ...
     names = ("target", "station", "inputs", *text)
     table = pd.read_csv(path, dtype=dict.fromkeys(names, str), keep_default_na=False, na_values=[""])
     # A column of zeros would otherwise come back as integers.
-    table = table.astype(
-        dict.fromkeys(table.filter(regex=r"^(forecast|simple_forecast|observed|value|q\d+|p_.*)$"), float)
-    )
+    numbers = r"^(forecast|simple_forecast|observed|value|q\d+|p_.*|chance_.*|rain_to_end)$"
+    table = table.astype(dict.fromkeys(table.filter(regex=numbers), float))
     times = {
         name: pd.to_datetime(table[name]).astype(TIME_TYPE)
         for name in ("issue_time", "valid_time", *dates)

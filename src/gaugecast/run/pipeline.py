@@ -17,6 +17,7 @@ from gaugecast.evaluation.scores import score
 from gaugecast.evaluation.verdict import find_defeat, find_verdict
 from gaugecast.evaluation.window_scores import score_windows
 from gaugecast.forecast.blend import Blend, cross_validate_blend
+from gaugecast.forecast.forecaster import Forecaster
 from gaugecast.forecast.issue import issue_without_suspects
 from gaugecast.forecast.named_windows import parse_windows
 from gaugecast.forecast.saved import SavedModel, to_save
@@ -31,11 +32,19 @@ Earlier = Mapping[str, Mapping[str, BestTrial]]
 
 
 def run_target(
-    tasks: Sequence[Task], files: RunData, settings: RunSettings, executor: Executor, earlier: Earlier
-) -> tuple[TargetResult, SavedModel]:
-    """`tasks` are a backtest's origins, or just one. Whatever describes the model is of the last."""
-    name, hindcasts, trials = settings.model.name, [], []
-    for origin, task in enumerate(tasks, 1):
+    scales: Sequence[Sequence[Task]],
+    files: RunData,
+    settings: RunSettings,
+    executor: Executor,
+    earlier: Earlier,
+) -> list[tuple[TargetResult, SavedModel]]:
+    """`scales` hold the tasks of the target, then those of a drought index's other scales, if it has any.
+
+    The tasks of each are a backtest's origins, or just one. Whatever describes the model is of the last.
+    """
+    name, trials = settings.model.name, []
+    hindcasts: list[list[Hindcast]] = [[] for _ in scales]
+    for origin, task in enumerate(scales[0]):
         blends, choices, searches = {}, {}, {}
         for model in settings.models:
             tuned = _tune(task_in_volume(task), model, settings, executor, earlier.get(model.name, {}))
@@ -44,54 +53,74 @@ def run_target(
         with executor.timing("refit"):
             tested = {key: blend.fit(task, task.periods.test_start) for key, blend in blends.items()}
         with executor.timing("hindcast"):
-            hindcasts.append(
-                hindcast(task, tested[name], {key: tested[key] for key in tested if key != name})
-            )
+            for tasks, found in zip(scales, hindcasts, strict=True):
+                rivals = {key: each.at_scale(tasks[origin]) for key, each in tested.items()}
+                found.append(hindcast(tasks[origin], rivals.pop(name), rivals))
         rows = pd.concat(searches.values())
-        trials.append(rows.assign(origin=origin) if len(tasks) > 1 else rows)
+        trials.append(rows.assign(origin=origin + 1) if len(scales[0]) > 1 else rows)
 
     executor.notify("on_stage_start", f"{task.target.name}: refitting on the whole record")
     with executor.timing("refit"):
-        final = replace(blends[name].fit(task, task.periods.stop), adaptation=hindcasts[-1].adaptation)
-        saved = to_save(name, final, task, files)
+        final = replace(blends[name].fit(task, task.periods.stop), adaptation=hindcasts[0][-1].adaptation)
+        models = [to_save(name, final.at_scale(tasks[-1]), tasks[-1], files) for tasks in scales]
 
     with executor.timing("verification"):
-        series, first = task.series(task.periods.stop), tasks[0].periods
-        whole, (member, *others) = Hindcast.joined(hindcasts), saved.forecaster.members
-        events = find_events(whole, task.target, series.values[:, : first.test_start])
-        metrics = score(whole, task.target, name, events)
-        saved = replace(saved, windows=settings.windows, defeat=find_defeat(metrics, name, saved.baselines))
-        saved, issued = issue_without_suspects(saved)
-        windows = parse_windows(settings.windows, task.dataset.record, task.layout.horizon)
-        bounds = {
-            "training": (int(first.observed[0]), first.val_start),
-            "validation": (first.val_start, first.test_start),
-            "test": (first.test_start, task.periods.stop),
+        series, (member, *others) = in_volume(task.series(task.periods.stop)), final.members
+        described = {
+            "trials": pd.concat(trials, ignore_index=True).assign(trial=lambda rows: rows.index),
+            "choices": choices,
+            "weights": blends[name].shares,
+            "formula": [] if others else member.formula(task.target),
+            "importance": permutation_importance(tested[name], series, task.periods.test_start),
+            "kept": how_often_kept(searches[name], task.layout.variables),
         }
-        times = series.record.times
-        return TargetResult(
-            target=task.target,
-            model=name,
-            record=series.record,
-            variables=task.layout.variables,
-            periods={period: (times[start], times[stop - 1]) for period, (start, stop) in bounds.items()},
-            outlook=issued.outlook,
-            hindcast=whole,
-            metrics=metrics,
-            verdict=find_verdict(metrics, name, task.target),
-            events=events,
-            trials=pd.concat(trials, ignore_index=True).assign(trial=lambda rows: rows.index),
-            choices=choices,
-            weights=blends[name].shares,
-            formula=[] if others else member.formula(task.target),
-            importance=permutation_importance(tested[name], in_volume(series), task.periods.test_start),
-            kept=how_often_kept(searches[name], task.layout.variables),
-            period_errors=errors_by_period(task, tested),
-            faults=task.faults[FAULT_COLUMNS],
-            notes=list(task.notes),
-            warnings=issued.notes,
-            window_scores=score_windows(whole, windows, task.target, name) if windows else None,
-        ), saved
+        return [
+            _evaluate(*each, tested, described, settings)
+            for each in zip(scales, hindcasts, models, strict=True)
+        ]
+
+
+def _evaluate(
+    tasks: Sequence[Task],
+    hindcasts: Sequence[Hindcast],
+    saved: SavedModel,
+    tested: Mapping[str, Forecaster],
+    described: Mapping[str, Any],
+    settings: RunSettings,
+) -> tuple[TargetResult, SavedModel]:
+    """`described` holds the fields of the result that are the same at every scale."""
+    task, name = tasks[-1], saved.name
+    series, first = task.series(task.periods.stop), tasks[0].periods
+    whole = Hindcast.joined(hindcasts)
+    events = find_events(whole, task.target, series.values[:, : first.test_start])
+    metrics = score(whole, task.target, name, events)
+    saved = replace(saved, windows=settings.windows, defeat=find_defeat(metrics, name, saved.baselines))
+    saved, issued = issue_without_suspects(saved)
+    windows = parse_windows(settings.windows, task.dataset.record, task.layout.horizon)
+    bounds = {
+        "training": (int(first.observed[0]), first.val_start),
+        "validation": (first.val_start, first.test_start),
+        "test": (first.test_start, task.periods.stop),
+    }
+    times = series.record.times
+    return TargetResult(
+        target=task.target,
+        model=name,
+        record=series.record,
+        variables=task.layout.variables,
+        periods={period: (times[start], times[stop - 1]) for period, (start, stop) in bounds.items()},
+        outlook=issued.outlook,
+        hindcast=whole,
+        metrics=metrics,
+        verdict=find_verdict(metrics, name, task.target),
+        events=events,
+        **described,
+        period_errors=errors_by_period(task, {key: each.at_scale(task) for key, each in tested.items()}),
+        faults=task.faults[FAULT_COLUMNS],
+        notes=list(task.notes),
+        warnings=issued.notes,
+        window_scores=score_windows(whole, windows, task.target, name) if windows else None,
+    ), saved
 
 
 def _tune(

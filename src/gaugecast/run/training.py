@@ -30,6 +30,7 @@ from gaugecast.run.request import Request
 from gaugecast.run.run import Run
 from gaugecast.run.window_tables import window_outlook, window_skill
 from gaugecast.settings import RunSettings
+from gaugecast.targets.plain import Target
 from gaugecast.training.gpu.choice import kernel_warnings, require_triton
 from gaugecast.tuning.callback import Callback
 from gaugecast.tuning.cluster import executors
@@ -63,11 +64,13 @@ def train(request: Request, progress: Callback) -> RunResult:
         loggers = [stack.enter_context(closing(each)) for each in logger_callbacks(settings.logger, folder)]
         journal = Journal(folder / run_folder.UNFINISHED / "scores.jsonl")
         executor = make_executor(options, journal, [progress, *loggers], seconds=seconds)
-        results = []
-        for name, subfolder in subfolders(list(tasks)).items():
-            result, saved = run_target(tasks.pop(name), files, settings, executor, earlier.get(name, {}))
-            save_model(saved, folder / subfolder / "model")
-            results.append(result)
+        places, found = subfolders(list(tasks)), {}
+        for name, scales in _sharing_models([each[0].target for each in tasks.values()]).items():
+            own = [tasks.pop(each) for each in scales]
+            for result, saved in run_target(own, files, settings, executor, earlier.get(name, {})):
+                save_model(saved, folder / places[result.target.name] / "model")
+                found[result.target.name] = result
+        results = [found[name] for name in places]
         run = _gather(results, files, about)
         progress.on_stage_start("writing")
         with executor.timing("writing"):
@@ -84,6 +87,15 @@ def train(request: Request, progress: Callback) -> RunResult:
             folder, results, about | {"seconds": {stage: round(each, 3) for stage, each in seconds.items()}}
         )
     return run
+
+
+def _sharing_models(targets: Sequence[Target]) -> dict[str, list[str]]:
+    """For each target that is tuned, its name and then those of the others that its models serve."""
+    groups: dict[str, list[str]] = {}
+    for target in targets:
+        tuned = target.tuned_as(targets).name
+        groups.setdefault(tuned, [tuned]).extend({target.name} - {tuned})
+    return groups
 
 
 def _fit_options(settings: RunSettings, folder: Path) -> tuple[FitOptions, list[str]]:

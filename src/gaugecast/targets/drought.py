@@ -6,21 +6,27 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 
 from gaugecast.errors import InputError, find_name
 from gaugecast.indices.classes import DROUGHT_CLASSES, DRY_CLASSES, drought_events
 from gaugecast.indices.evaporation import hargreaves, heat_index, thornthwaite
 from gaugecast.indices.standardized import LIMIT, StandardizedIndex, fit_index, trailing_sum
+from gaugecast.io.output import chance_text, number_format
 from gaugecast.io.record import Record
 from gaugecast.io.tables import Reading
 from gaugecast.io.variable import Variable
 from gaugecast.settings import DataSettings
-from gaugecast.targets.plain import Target
+from gaugecast.targets.plain import JointTable, Target
 
 DEFAULT_SCALE = 3
 LEAST_YEARS = 10
 # The rain still to come is stood for by this many equally likely totals.
 OUTCOMES = 20
+DROUGHT_COLUMNS = [
+    *("target", "station", "issue_time", "valid_time", "in_drought"),
+    *("chance_drought_starts", "chance_drought_ends", "rain_to_end", "chance_rain_to_end"),
+]
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,7 @@ class DroughtTarget(Target):
     saved_fields: ClassVar[Mapping[str, str]] = {
         key: key for key in ("scale", "pet", "temperature", "latitude", "heat", "index", "years", "to_come")
     }
+    joint_files = ("drought.csv",)
     reference = "fallen_rain"
     least_training = 12 * LEAST_YEARS
     class_groups: ClassVar[Mapping[str, tuple[str, ...]]] = {"drought": DRY_CLASSES}
@@ -89,7 +96,7 @@ class DroughtTarget(Target):
             raise InputError(f"data.calibration must give its first year first: [{last},{first}].")
         chosen = (years >= first) & (years <= last) if data.calibration else np.arange(len(years)) < stop
         target = self._with_evaporation(record, data, chosen)
-        monthly = target._balance(record)
+        monthly = target.balance(record)
         usable = chosen & ~np.isnan(monthly).all(axis=0)
         if usable.sum() < self.least_training:
             raise InputError(
@@ -144,26 +151,35 @@ class DroughtTarget(Target):
     def warm_up(self) -> int:
         return self.scale - 1
 
-    def _balance(self, record: Record) -> np.ndarray:
+    def tuned_as(self, targets: Sequence[Target]) -> Target:
+        """The shortest scale, which says most about the coming rain."""
+        return min((each for each in targets if each.column == self.column), key=lambda each: each.warm_up)
+
+    def balance(self, record: Record) -> np.ndarray:
+        rain, *lost = self.amounts(record)
+        return rain - sum(lost)
+
+    def amounts(self, record: Record) -> list[np.ndarray]:
+        """Rain and, for SPEI, potential evapotranspiration."""
         rain, *others = (record.columns[name] for name in self.sources)
         if not self.temperature:
-            return rain - sum(others)
+            return [rain, *others]
         bounds = record.step.range(record.times[0], len(record.times) + 1)
         lengths = bounds[1:] - bounds[:-1]
         sun = self.latitude, (record.times + lengths / 2).day_of_year.to_numpy(), lengths.days.to_numpy()
         if self.heat is not None:
-            return rain - thornthwaite(others[0], self.heat, *sun)
-        return rain - hargreaves(others[0], others[1], *sun)
+            return [rain, thornthwaite(others[0], self.heat, *sun)]
+        return [rain, hargreaves(others[0], others[1], *sun)]
 
     def transform(self, record: Record) -> Record:
         assert self.index, "it must be fitted first"
-        values = self.index.apply(self._balance(record), record.step.months(record.times))
+        values = self.index.apply(self.balance(record), record.step.months(record.times))
         return record.with_columns({self.name: values})
 
     def simple_forecasts(self, record: Record, horizon: int) -> dict[str, np.ndarray]:
         """The index that is expected from the rain already in its window."""
         assert self.index and self.to_come is not None, "it must be fitted first"
-        monthly, scale = self._balance(record), self.scale
+        monthly, scale = self.balance(record), self.scale
         issue_months = record.step.months(record.times) - 1
         expected = np.empty((*monthly.shape, horizon))
         for lead in range(1, horizon + 1):
@@ -202,6 +218,58 @@ class DroughtTarget(Target):
 
     def episodes(self, values: np.ndarray) -> dict[str, list[tuple[int, int]]]:
         return {"drought": drought_events(values)}
+
+    @classmethod
+    def joint_tables(
+        cls,
+        targets: Sequence[Self],
+        record: Record,
+        forecasts: Mapping[str, pd.DataFrame],
+        hindcasts: Mapping[str, pd.DataFrame],
+    ) -> list[JointTable]:
+        """A row for each scale and station, at the last lead whose window holds all the coming rain."""
+        parts = {
+            target.name: table[table["lead"] == min(target.scale, table["lead"].max())]
+            for target in targets
+            if "in_drought" in (table := forecasts[target.name])
+        }
+        if not parts:
+            return []
+        rows = pd.concat(parts, names=["target"]).reset_index(level=0)[DROUGHT_COLUMNS].reset_index(drop=True)
+        dry, needed = rows["in_drought"] == 1, rows["rain_to_end"]
+        text = pd.DataFrame(
+            {
+                "Index": rows["target"],
+                **({"Station": rows["station"]} if len(record.stations) > 1 else {}),
+                "Now": np.where(dry, "in drought", "no drought"),
+                "By": rows["valid_time"].map(record.step.label),
+                "Drought starts": rows["chance_drought_starts"].mask(dry).map(chance_text),
+                "Drought ends": rows["chance_drought_ends"].where(dry).map(chance_text),
+                "Rain to end it": needed.map(lambda each: format(each, number_format(each))).where(dry, "–"),
+                "Chance of that rain": rows["chance_rain_to_end"].where(dry).map(chance_text),
+            }
+        )
+        note = (
+            "A drought starts when the index reaches −1, and ends when it turns positive. The rain to end "
+            f"it is the total from now to that month, in the unit of {targets[0].column}."
+        )
+        sentences = tuple(_sentence(str(name), part) for name, part in text.groupby("Index", sort=False))
+        title = "Start and end of drought"
+        return [JointTable(cls.joint_files[0], rows, title, text, text.shape[1] - 4, note, sentences)]
+
+
+def _sentence(name: str, text: pd.DataFrame) -> str:
+    row, dry = text.iloc[0], (text["Now"] == "in drought").sum()
+    if len(text) > 1:
+        return f"By {name}, {dry} of {len(text)} stations {'is' if dry == 1 else 'are'} in drought."
+    if not dry:
+        return (
+            f"{name} shows no drought. The chance that one starts by {row['By']} is {row['Drought starts']}."
+        )
+    return (
+        f"{name} shows a drought. The chance that it ends by {row['By']} is {row['Drought ends']}. It is "
+        f"over then if the rain until that month totals {row['Rain to end it']}."
+    )
 
 
 def _to_come(monthly: np.ndarray, months: np.ndarray, chosen: np.ndarray, scale: int) -> np.ndarray:

@@ -116,6 +116,10 @@ class Target:
         """For an earlier fold, whose training ends at `stop`."""
         return self
 
+    def tuned_as(self, targets: Sequence["Target"]) -> "Target":
+        """The one of a run's `targets` whose models give its forecasts."""
+        return self
+
     # Forecasting
 
     @property
