@@ -117,6 +117,7 @@ def test_each_window_is_hindcast_and_scored_beside_the_simple_forecasts(run, riv
     assert 0.8 < scores["ridge", "coverage_90"] < 0.97
 
 
+@pytest.mark.slow
 def test_rain_is_added_up_and_months_count_by_their_length(command, climate):
     climate[:-7].rename(columns={"tmean": "flow_m3s"}).abs().to_csv("months.csv")  # it ends in May
     line = "train data.path=months.csv data.target=[rain,flow_m3s] model=ridge search=none report=false"

@@ -10,7 +10,9 @@ gaugecast turns a station record into a tuned, verified forecast.
   gaugecast train data=csv data.path=lake.csv data.target=level_ft data.horizon=7 output=runs/lake
       tune, verify and save a forecast of your own
   gaugecast predict run=runs/lake data.path=lake_today.csv output=today.csv
-      forecast from a newer file
+      forecast from a newer file; add archive=issued.csv to keep what was issued
+  gaugecast verify run=runs/lake archive=issued.csv data.path=lake_today.csv
+      score the issued forecasts, and see whether to refit
   gaugecast inspect data.path=lake.csv
       see how a file is read
   gaugecast spi data.path=rain.csv data.target=precip data.scale=3 output=spi.csv
@@ -82,9 +84,21 @@ gaugecast predict: forecast from a saved run.
   accept_latest=true    go on although the last value looks like a fault
   model._target_=CLASS  for a run of your own LightningModule, its class again
   output=FILE           CSV, or .nc for a grid
+  archive=FILE          add the forecast to this CSV file, for verify; no row is ever replaced
   paths=FILE            its equally likely futures, as in paths.csv
   crossings=FILE        the chance and likely date of crossing each threshold
   windows={{summer:jun-aug}}   more named windows; windows_file=FILE saves their table""",
+    "verify": """\
+gaugecast verify: score the forecasts that predict has archived, and say whether to refit.
+
+  gaugecast verify run=runs/lake archive=issued.csv data.path=lake_today.csv output=scores.csv
+
+  run=FOLDER            the folder that train wrote
+  archive=FILE          the file that predict archive=FILE has added to
+  data.path=FILE        the observations since the run was trained, with the same columns
+  accept_latest=true    score the latest values although they look like faults
+  model._target_=CLASS  for a run of your own LightningModule, its class again
+  output=FILE           the scores as CSV, in the columns of metrics.csv""",
     "inspect": """\
 gaugecast inspect: show how a file is read: its step, period, gaps, and whatever was dropped.
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from gaugecast.cli.arguments import for_saved_run
 from gaugecast.cli.console import say, show_forecast, show_joint_table
 from gaugecast.errors import settings_of
+from gaugecast.forecast.archive import add_to_archive
 from gaugecast.io.output import write_table
 from gaugecast.run.destination import checked_output, refuse_shared
 from gaugecast.run.folder import training_files
@@ -21,6 +22,7 @@ TABLES = {"paths": "paths", "crossings": "crossings", "windows_file": "windows"}
 class PredictSettings(BaseModel):
     run: str
     output: str | None = None
+    archive: str | None = None
     paths: str | None = None
     crossings: str | None = None
     windows: NamedTexts = {}
@@ -40,7 +42,8 @@ def run(arguments: Sequence[str]) -> None:
     inputs = [settings.path, *settings.predictors, *training_files(found.folder)]
     files = {"output": checked_output(settings.output, inputs, gridded=models[0].grid is not None)}
     files |= {key: checked_output(getattr(settings, key), inputs, key=key) for key in TABLES}
-    refuse_shared(files)
+    archive = checked_output(settings.archive, inputs, key="archive")
+    refuse_shared(files | {"archive": archive})
     prediction = predict(
         models, settings.path, settings.predictors, reading, settings.issue_time, settings.accept_latest
     )
@@ -49,11 +52,14 @@ def run(arguments: Sequence[str]) -> None:
         prediction.write(files["output"])
     for path, table in tables.items():
         write_table(table, path)
+    added, remarks = add_to_archive(archive, models, prediction.outlooks) if archive else (0, [])
     for model, table in zip(models, prediction.forecasts.values(), strict=True):
         show_forecast(table, model.forecaster.target, model.dataset.record.step)
     for joint in prediction.joint_tables:
         show_joint_table(joint)
-    for note in prediction.notes:
+    for note in prediction.notes + remarks:
         say(f"Note: {note}", "yellow")
     for path in filter(None, files.values()):
         say(f"Saved as {path}")
+    if added:
+        say(f"Added {added:,} forecast{'s' * (added > 1)} to {archive}")

@@ -32,6 +32,10 @@ def _escape_formulas(values: Any) -> pd.Series:
     return pd.Series(values, dtype=object).replace(FORMULA, "'", regex=True)
 
 
+def unescaped(texts: pd.Series) -> pd.Series:
+    return texts.str.replace(r"^'([=+\-@\t\r])", r"\1", regex=True)
+
+
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """Times are ISO, without the hour if all are at midnight."""
     header = pd.DataFrame(columns=_escape_formulas(table.columns.astype(str))).to_csv(
@@ -77,9 +81,5 @@ def read_own_table(path: Path, text: tuple[str, ...] = (), dates: tuple[str, ...
         for name in ("issue_time", "valid_time", *dates)
         if name in table
     }
-    plain = {
-        name: table[name].str.replace(r"^'([=+\-@\t\r])", r"\1", regex=True)
-        for name in names
-        if name in table
-    }
+    plain = {name: unescaped(table[name]) for name in names if name in table}
     return table.assign(**times, **plain)

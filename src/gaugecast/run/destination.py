@@ -27,9 +27,22 @@ def checked_output(
             raise InputError(
                 f"{key}={output} is an input, and inputs are never changed. Choose another name."
             )
+    if key != "archive" and _is_archive(path):
+        raise InputError(
+            f"{key}={output} is an archive of issued forecasts, which is never overwritten. "
+            "Choose another name."
+        )
     if path.suffix.lower() in NOT_TEXT and not (gridded and path.suffix.lower() == ".nc"):
         raise InputError(f"{key}={output} would be written as CSV. Name it {path.with_suffix('.csv')}.")
     return path
+
+
+def _is_archive(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        # Without the NUL bytes, it is found in a spreadsheet's UTF-16 too.
+        return b"archived_at" in file.read(1 << 16).replace(b"\0", b"")
 
 
 def refuse_shared(files: Mapping[str, Path | None]) -> None:

@@ -5,20 +5,25 @@ import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from gaugecast.data.source import Data, as_sources
 from gaugecast.errors import InputError
+from gaugecast.forecast.archive import add_to_archive
 from gaugecast.forecast.outlook import CROSSING_DATES
 from gaugecast.forecast.saved import SavedModel
 from gaugecast.forecast.storage import load_model
 from gaugecast.io.output import read_own_table
-from gaugecast.run.folder import ABOUT, read_about
+from gaugecast.run.destination import checked_output
+from gaugecast.run.folder import ABOUT, read_about, training_files
 from gaugecast.run.output import stacked
 from gaugecast.run.prediction import NO_THRESHOLDS, NO_WINDOWS, Prediction, predict, with_windows
 from gaugecast.settings import named_texts
+
+if TYPE_CHECKING:
+    from gaugecast.run.verification import Verification
 
 
 class Run:
@@ -109,19 +114,46 @@ class Run:
         accept_latest: bool = False,
         timezone: str | None = None,
         windows: Mapping[str, str | int] | Sequence[str | int] | None = None,
+        archive: str | Path | None = None,
     ) -> Prediction:
         """The forecast from the end of `data`, a newer frame or file, with its paths and crossings.
 
         Without `data` it repeats `forecast`. `predictors` replace those saved with the model, and
         `accept_latest` lets through a last value that looks like a fault. `timezone` is that of times
-        without offsets. `windows` are added to the run's own. Cautions come as warnings.
+        without offsets. `windows` are added to the run's own, and the forecast is added to the file
+        `archive`. Cautions come as warnings.
         """
+        source, others = as_sources(data)[0] if data is not None else None, as_sources(predictors)
+        inputs = [each for each in (source, *others, *training_files(self.folder)) if isinstance(each, str)]
+        path = checked_output(archive, inputs, key="archive")
         found = predict(
             with_windows([part.model for part in self.parts.values()], named_texts(windows)),
-            as_sources(data)[0] if data is not None else None,
-            as_sources(predictors),
+            source,
+            others,
             {"timezone": timezone} if timezone else {},
             None if issue_time is None else str(issue_time),
+            accept_latest,
+        )
+        _warn(found.notes + (add_to_archive(path, found.models, found.outlooks).notes if path else []))
+        return found
+
+    def verify(
+        self,
+        data: Data | None = None,
+        *,
+        archive: str | Path,
+        accept_latest: bool = False,
+        timezone: str | None = None,
+    ) -> "Verification":
+        """The scores of the forecasts in `archive`, by the observations in `data`, and whether to refit."""
+        from gaugecast.run.verification import verify  # `predict` need not wait for torchmetrics
+
+        found = verify(
+            [part.model for part in self.parts.values()],
+            self.folder,
+            Path(archive).expanduser(),
+            as_sources(data)[0] if data is not None else None,
+            {"timezone": timezone} if timezone else {},
             accept_latest,
         )
         _warn(found.notes)

@@ -1,0 +1,103 @@
+"""Whether issued forecasts have become worse than their hindcast, by more than chance.
+
+Forecasts from neighbouring issue times share most of their errors, so they are no separate cases. Issue
+times are grouped into blocks twice as long as the lead, and the means of the blocks get a t-test (Ibragimov
+and Müller, 2010). Short leads fill their blocks sooner, and so give the first warning.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from gaugecast.evaluation.hindcast import Hindcast
+from gaugecast.evaluation.probabilistic import coverage
+from gaugecast.evaluation.scores import ALL
+from gaugecast.io.step import Step
+
+# It is strict, because several tests are made, and made again every day.
+SIGNIFICANT = 0.001
+FEWEST_BLOCKS, MOST_BLOCKS, SHORTEST_BLOCK = 5, 10, 4
+# Leads and blocks are tried at lengths that grow by this factor.
+GROWTH = 3
+# Smaller changes are not worth a refit.
+ERROR_GROWTH, LEAST_COVERAGE = 1.2, 0.8
+
+
+class Advice(NamedTuple):
+    refit: bool
+    text: str
+
+
+def advise(issued: Hindcast | None, tested: pd.DataFrame, model: str, step: Step) -> Advice:
+    """`issued` are this model's forecasts. `tested` is its metrics.csv, which may be empty."""
+    cases, needed = _cases(issued, tested, model, step) if issued else None, FEWEST_BLOCKS * SHORTEST_BLOCK
+    is_tested = False
+    for leads, blocks in _blocks(cases) if cases is not None else ():
+        is_tested = True
+        where = f"In the last {step.count(int(blocks.index[-1]))}, at "
+        where += f"leads 1 to {leads}," if leads > 1 else "lead 1,"
+        if _is_positive(LEAST_COVERAGE - blocks["held"]):
+            return Advice(
+                True, f"{where} the 90% band held only {blocks['held'].mean():.0%} of the observations."
+            )
+        # In a hard season the simple forecast does worse too, and a refit would not help.
+        if _is_positive(blocks["error"] - ERROR_GROWTH * blocks["simple"].clip(lower=1)):
+            return Advice(
+                True,
+                f"{where} the errors were {blocks['error'].mean():.1f} times those of the hindcast, against "
+                f"{blocks['simple'].mean():.1f} times for the best simple forecast.",
+            )
+    if is_tested:
+        return Advice(
+            False, "No refit is needed. The season or chance can explain any difference from the hindcast."
+        )
+    return Advice(
+        False,
+        "It is too early to say whether to refit. That needs observed forecasts of this run from "
+        f"{step.count(needed)} or more.",
+    )
+
+
+def _cases(issued: Hindcast, tested: pd.DataFrame, model: str, step: Step) -> pd.DataFrame:
+    """For each observed row: whether the band held, and errors as shares of the hindcast's at that lead."""
+    table = issued.table
+    errors = tested[(tested["metric"] == "mae") & (tested["value"] > 0)]
+    errors = errors.set_index(["model", "station", "lead"])["value"]
+    places = pd.MultiIndex.from_arrays([table["station"].astype(str), table["lead"].astype(str)])
+
+    def share(name: str, forecast: np.ndarray) -> np.ndarray:
+        usual = errors[name].reindex(places).to_numpy() if name in errors else np.nan
+        return np.abs(forecast - table["observed"].to_numpy()) / usual
+
+    best = min(issued.baselines, key=lambda name: errors.get((name, ALL, ALL), np.inf))
+    return pd.DataFrame(
+        {
+            "step": step.ticks(table["issue_time"].to_numpy()) // step.stride,
+            "lead": table["lead"],
+            "held": coverage(table["q05"], table["q95"], table["observed"]),
+            "error": share(model, table["forecast"].to_numpy()),
+            "simple": share(best, issued.baselines[best]),
+        }
+    ).dropna(subset="held")
+
+
+def _blocks(cases: pd.DataFrame) -> Iterator[tuple[int, pd.DataFrame]]:
+    """The longest lead of each test, and the means of its latest blocks by how far back each reaches."""
+    if cases.empty:
+        return
+    age, longest = cases["step"].max() - cases["step"], int(cases["lead"].max())
+    for leads in sorted({min(GROWTH**power, longest) for power in range(longest.bit_length())} | {longest}):
+        length, within = max(2 * leads, SHORTEST_BLOCK), cases[cases["lead"] <= leads]
+        while FEWEST_BLOCKS * length <= age.max() + 1:
+            blocks = within.groupby((age // length + 1) * length).mean()[:MOST_BLOCKS]
+            if len(blocks) >= FEWEST_BLOCKS:
+                yield leads, blocks.rename(lambda reach: min(reach, age.max() + 1))
+            length *= GROWTH
+
+
+def _is_positive(values: pd.Series) -> bool:
+    count = values.count()
+    return bool(count >= FEWEST_BLOCKS and values.mean() > stdtrit(count - 1, 1 - SIGNIFICANT) * values.sem())
