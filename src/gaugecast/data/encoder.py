@@ -106,7 +106,9 @@ def fit_encoder(training: Series, framing: Framing) -> Encoder:
     memory = _memory(training, (training.values - mean[:, None]) / scale[:, None], framing.anchor)
     anchored = training.inflow if isinstance(training, PlannedSeries) else training
     seasonal = (
-        fit_seasonal(anchored, full=False).regression if framing.anchor in ("seasonal", BASELINE) else None
+        fit_seasonal(anchored, trends=framing.anchor == "seasonal").regression
+        if framing.anchor in ("seasonal", BASELINE)
+        else None
     )
     return Encoder(
         framing.lags,

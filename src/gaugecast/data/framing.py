@@ -78,7 +78,8 @@ def choose_framing(task: Task, given: Framing, error: Callable[[Framing], float]
                 yield "lags", longer
         if best.transform:
             yield "transform", False
-        if not task.target.reference:
+        # The seasonal anchor holds the others as special cases, but a monthly record may be too short for it.
+        if (first.anchor != "seasonal" or task.record.step.counts_months) and not task.target.reference:
             yield from (("anchor", anchor) for anchor in ANCHORS if anchor not in (first.anchor, "seasonal"))
         for cycle in (possible := _possible_cycles(task)):
             yield (

@@ -19,7 +19,8 @@ from gaugecast.data.series import Issues, Series, filled
 
 SEASONS = 24
 # The standard deviation of the weights that a season gives to examples from the seasons around it.
-SMOOTHING_DAYS = 25
+# It is raised until a season has enough examples.
+SMOOTHING_DAYS, FEWEST_EXAMPLES = 25, 100
 # With fewer years, all seasons share one fit.
 FEWEST_YEARS = 3
 # The ridge penalty, as a share of a term's own variance. The anomaly itself is hardly shrunk.
@@ -98,8 +99,8 @@ class SeasonalFit(NamedTuple):
     errors: np.ndarray  # [issue, lead], each from a fit without its year
 
 
-def fit_seasonal(training: Series, full: bool) -> SeasonalFit:
-    """The damped anomaly, or with `full` also the target's trends and the inputs that tell most."""
+def fit_seasonal(training: Series, trends: bool = False, inputs: bool = False) -> SeasonalFit:
+    """The damped anomaly. It may also read the target's own `trends`, and the `inputs` that tell most."""
     normals, stop = fit_normals(training.values, training.record), len(training.record.times)
     issues = training.issues(0, stop - training.layout.horizon + 1).thinned(MOST_EXAMPLES)
     observed, expected = training.observed(issues, stop), normals.ahead(training, issues)
@@ -108,8 +109,8 @@ def fit_seasonal(training: Series, full: bool) -> SeasonalFit:
     coming = bridged[issues.stations[:, None], issues.steps[:, None] + np.arange(1, observed.shape[1] + 1)]
     whole = ~np.isnan(coming[:, -1]) & (np.isnan(observed).mean(axis=1) <= 0.5)
     issues, coming = issues.take(whole), (coming - expected)[whole]
-    drivers = _choose_drivers(training, issues, coming, normals) if full else ()
-    regression = SeasonalRegression(normals, full, drivers, np.empty(0), np.empty(0))
+    drivers = _choose_drivers(training, issues, coming, normals) if inputs else ()
+    regression = SeasonalRegression(normals, trends, drivers, np.empty(0), np.empty(0))
     terms, count = regression.terms(training, issues), SEASONS if years_of(training) >= FEWEST_YEARS else 1
     seasons, years = seasons_of(training, issues) % count, training.record.times.year.to_numpy()[issues.steps]
     weights = np.zeros((len(training.values), count, terms.shape[1], coming.shape[1]), np.float32)
@@ -133,7 +134,8 @@ def _fit_station(
     products = np.zeros((years[-1] + 1, count, size, both.shape[1]))
     for place, rows in groups.items():
         products[place] = terms[rows].T @ both[rows]
-    near = np.exp(-0.5 * (DAYS_APART[:count, :count] / SMOOTHING_DAYS) ** 2)
+    days = max(SMOOTHING_DAYS, 366 / np.sqrt(2 * np.pi) * FEWEST_EXAMPLES / len(terms))
+    near = np.exp(-0.5 * (DAYS_APART[:count, :count] / days) ** 2)
     products = (near @ products.reshape(len(products), count, -1)).reshape(products.shape)
     total = products.sum(axis=0)
     variances = total[..., :size].diagonal(axis1=-2, axis2=-1)

@@ -37,10 +37,10 @@ def fit_seasonal_errors(training: Series) -> SeasonalErrors | None:
     if years_of(training) < FEWEST_YEARS or training.target.mostly_zero or training.layout.pooled:
         return None
     if isinstance(training, PlannedSeries):
-        _, issues, errors = fit_seasonal(training.inflow, full=True)
+        _, issues, errors = fit_seasonal(training.inflow, trends=True, inputs=True)
         errors = errors.cumsum(axis=1)
     else:
-        _, issues, errors = fit_seasonal(training, full=True)
+        _, issues, errors = fit_seasonal(training, trends=True, inputs=True)
     seasons = seasons_of(training, issues)
     years = np.count_nonzero(~np.isnan(training.values), axis=1) * training.record.step.days / 365
     tables = np.full((len(training.values), SEASONS, errors.shape[1], len(KEPT_LEVELS)), np.nan, np.float32)

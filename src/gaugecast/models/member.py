@@ -19,7 +19,7 @@ ANCHOR_TITLES = {
     "level": "the training mean",
     "change": "the last observation",
     "damped": "the last observation drawn towards the mean",
-    "seasonal": "the damped anomaly",
+    "seasonal": "the damped anomaly with its trends",
 }
 
 

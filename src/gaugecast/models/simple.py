@@ -104,13 +104,14 @@ class SimpleForecast(Estimator):
         return [self._fit(task.series(start, stop and start)) for start, stop in splits]
 
     def _fit(self, training: Series) -> FittedMember:
+        full = self.name == REGRESSION
         if self.name == "persistence":
             return Persistence()
         if self.name in (BASELINE, REGRESSION) and isinstance(volume := in_volume(training), PlannedSeries):
-            fit = fit_seasonal(volume.inflow, full=self.name == REGRESSION)
+            fit = fit_seasonal(volume.inflow, trends=full, inputs=full)
             return BalanceForecast(SeasonalForecast(fit.regression))
         if self.name in ("damped_anomaly", REGRESSION):
-            return SeasonalForecast(fit_seasonal(training, full=self.name == REGRESSION).regression)
+            return SeasonalForecast(fit_seasonal(training, trends=full, inputs=full).regression)
         climatology = fit_climatology(training)
         if self.name == "usual_change":
             return UsualChange(climatology.normals)
