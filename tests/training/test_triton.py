@@ -79,8 +79,9 @@ def test_the_scan_of_a_padded_stack_equals_autograd(family, make_member):
     assert_scan_equals_autograd(stack.using(stack.initial), normal(2, 6, 5, SHAPE.features))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", RECURRENT)
-@pytest.mark.parametrize(("width", "leads", "examples"), [(1, 1, 1), (67, 65, 17)])
+@pytest.mark.parametrize(("width", "leads", "examples"), [(1, 1, 1), (35, 33, 17)])
 def test_the_scan_of_one_network_equals_autograd_across_tiles(family, width, leads, examples, make_member):
     network = make_member(RECURRENT[family](Shape(4, 1, leads), width)).network
     assert_scan_equals_autograd(network, normal(4, examples, 1))
@@ -114,6 +115,7 @@ def uneven_folds(make_data):
     return lambda: WindowsDataModule(make_data(SHAPE, 20).folds + make_data(SHAPE, 8).folds, batch_size=7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "optimizer"),
     [("working_memory", "adam"), ("oif_elman", "sgd"), ("mlp", "adam"), ("rough", "sgd")],
@@ -217,8 +219,9 @@ def test_every_kernel_compiles_within_a_cards_shared_memory(capability, kilobyte
     )
     assert not ended.returncode, ended.stderr[-3000:]
     shared = json.loads(ended.stdout)
-    assert len(shared) == 14
-    assert max(shared.values()) <= kilobytes * 1024
+    names = Counter(name for name, _ in shared)
+    assert (len(names), names["forward_kernel"], names["backward_kernel"]) == (5, 5, 5)
+    assert max(size for _, size in shared) <= kilobytes * 1024
 
 
 def wrong(scan):
@@ -232,6 +235,7 @@ def broken(scan):
     return fail
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("damage", "reason"), [(wrong, "other numbers"), (broken, "cannot run.*C compiler")])
 def test_a_faulty_kernel_is_named_once_and_pytorch_takes_over(damage, reason, train, lake, monkeypatch):
     monkeypatch.setattr(choice, "_faults", {})

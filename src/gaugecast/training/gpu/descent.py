@@ -10,6 +10,7 @@ import torch
 import triton
 import triton.language as tl
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 
 from gaugecast.models import formulas
 from gaugecast.training.gpu.tiles import Tile, compiled, launch
@@ -73,6 +74,7 @@ class ForecastLoss(torch.autograd.Function):
         return losses
 
     @staticmethod
+    @once_differentiable
     def backward(ctx: Any, *d_losses: Tensor) -> tuple[Tensor | None, ...]:
         return ctx.saved_tensors[0] * d_losses[0][:, None, None], None, None, None, None
 

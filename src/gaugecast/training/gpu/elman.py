@@ -11,6 +11,7 @@ from typing import Any
 import torch
 import triton.language as tl
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 
 from gaugecast.models.elman import Elman
 from gaugecast.models.network import State
@@ -115,6 +116,7 @@ class ElmanScanFunction(torch.autograd.Function):
         return hiddens, *after
 
     @staticmethod
+    @once_differentiable
     def backward(ctx: Any, *d_outputs: Tensor) -> tuple[Tensor | None, ...]:
         *weights, hiddens, contexts, feedbacks = ctx.saved_tensors
         d_drives, d_contexts = torch.empty_like(hiddens), torch.empty_like(hiddens)

@@ -11,6 +11,7 @@ import torch
 import triton
 import triton.language as tl
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 
 from gaugecast.models.lstm import LSTM, LSTMLayer
 from gaugecast.models.network import State
@@ -186,6 +187,7 @@ class LSTMScanFunction(torch.autograd.Function):
         return hiddens[:, 1:], cell
 
     @staticmethod
+    @once_differentiable
     def backward(ctx: Any, *d_outputs: Tensor) -> tuple[Tensor | None, ...]:
         recurrent, weight, gates, links, cells, hiddens = ctx.saved_tensors
         (members, steps, examples, _), width = gates.shape, recurrent.shape[-1]

@@ -15,8 +15,9 @@ import triton.language as tl
 from torch import Tensor
 from triton.language import tensor as Tile
 
-EXAMPLES, UNITS, DEPTH = tl.constexpr(16), tl.constexpr(64), tl.constexpr(32)
-LAUNCH = {"num_warps": 4, "num_stages": 2}
+# With twice the units, the Collaborative LSTM no longer fits in registers.
+EXAMPLES, UNITS, DEPTH = tl.constexpr(16), tl.constexpr(32), tl.constexpr(32)
+LAUNCH = {"num_warps": 4, "num_stages": 2, "enable_fp_fusion": True}
 # Three products in TF32 are as exact as one in float32. Triton's default, a single one, keeps three digits.
 PRECISION = tl.constexpr("tf32x3")
 
