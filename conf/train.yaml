@@ -99,6 +99,7 @@ thresholds: []
 windows: null
 seed: 0
 report: true
+figures: outlook
 cluster: null
 output: null
 refit: null

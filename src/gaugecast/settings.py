@@ -190,6 +190,7 @@ class RunSettings(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=
     windows: NamedTexts = {}
     seed: Annotated[int, Field(ge=0, lt=2**63)]
     report: bool
+    figures: Literal["outlook", "all"] = "outlook"
     cluster: str | None
     output: str | None
     refit: str | None

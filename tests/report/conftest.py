@@ -112,7 +112,11 @@ def named(run, odd_names):
 @pytest.fixture(scope="session")
 def network(run):
     frame = levels([f"gauge {number}" for number in range(100)], 150, "D")
-    return run({"data.target": "level", "data.station": "station", "data.horizon": 4}, frame)
+    number = frame["station"].str[6:].astype(int)
+    frame = frame.assign(lat=40 + number // 10, lon=175 + number % 10)
+    return run(
+        {"data.target": "level", "data.station": "station", "data.horizon": 4, "thresholds": [47]}, frame
+    )
 
 
 @pytest.fixture(scope="session")

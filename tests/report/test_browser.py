@@ -25,6 +25,13 @@ MEASURE = """<script>onload = () => {
       return parseFloat(getComputedStyle(each).fontSize) * Math.hypot(a, b);
     })),
     labels: labels.map(each => each.textContent).join(" "),
+    sorted: [0, 1].map(() => {
+      const heading = all(".sortable th")[1];
+      heading.scrollIntoView({inline: "center"});
+      document.elementFromPoint(box(heading).left + 5, box(heading).top + 5).click();
+      const rows = [...heading.closest("table").tBodies[0].rows].sort((a, b) => box(a).top - box(b).top);
+      return rows.map(row => parseFloat(row.cells[1].textContent));
+    }),
     markup: all("b").length,
     fetched: performance.getEntriesByType("resource").length,
   }) + "\\n");
@@ -50,4 +57,6 @@ def test_it_reads_well_on_a_phone_and_a_desktop(named, odd_names, rewrite, tmp_p
         assert view["spill"] <= 0 and view["cut"] == [] and view["smallest"] >= 7.5
         assert view["figures"] == len(list(tmp_path.rglob("figures/*/*.svg")))
         assert all(name in view["labels"] for name in odd_names["stations"])
+        down, up = view["sorted"]
+        assert len(set(up)) == 3 and up == sorted(up) == down[::-1]
         assert view["markup"] == view["fetched"] == 0

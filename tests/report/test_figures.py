@@ -9,10 +9,11 @@ from gaugecast.evaluation.verdict import overall
 from gaugecast.indices.classes import drought_events
 from gaugecast.io.step import Step
 from gaugecast.report.comparison import regression, taylor_point
+from gaugecast.report.fan import draw_fan
 from gaugecast.report.skill import draw_skill
 from gaugecast.report.style import FULL, panels, short
 from gaugecast.report.timeline import label_times
-from gaugecast.report.timeseries import draw_fan, draw_record, hindcast_figure
+from gaugecast.report.timeseries import draw_record, hindcast_figure
 from gaugecast.report.view import ResultView
 
 
@@ -22,7 +23,7 @@ def drawn(axes, label):
 
 def test_the_fan_follows_the_last_observation(drought):
     (result,) = drought.run_result.results
-    (axes,) = draw_fan(ResultView(result)).axes
+    (axes,) = draw_fan(ResultView(result).briefing).axes
     steps, values = drawn(axes, "forecast").get_data()
     assert list(steps) == [len(result.record.times) - 1 + lead for lead in range(4)]
     assert list(values) == [result.observed[0, -1], *result.forecast["forecast"]]

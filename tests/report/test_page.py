@@ -6,14 +6,18 @@ import matplotlib
 import numpy as np
 import pytest
 
-from gaugecast.evaluation.verdict import find_verdict, overall
-from gaugecast.report.outlook import headline
-from gaugecast.report.view import ResultView
+from gaugecast.evaluation.verdict import overall
 
 
 def test_it_opens_with_the_forecast_and_ends_with_the_command(drought):
     (result,), text = drought.run_result.results, drought.page.text
-    parts = ["figures/forecast.svg", *result.verdict.sentences, "Extremely dry", "Hindcast", "Comparison"]
+    parts = [
+        "The chance of drought",
+        "figures/forecast.svg",
+        result.verdict.headline,
+        *result.verdict.sentences,
+    ]
+    parts += ["Extremely dry", "Hindcast", "Comparison"]
     places = [
         text.index(part) for part in [*parts, "Uncertainty", "Columns read", drought.run_result.command]
     ]
@@ -29,6 +33,27 @@ def test_every_figure_is_on_the_page_and_in_a_file(drought):
     for name in drought.figures:
         assert f"figures/{name}.svg" in drought.page.text
         assert ElementTree.parse(drought.folder / "figures" / f"{name}.svg").findall(".//{*}text")
+
+
+def test_the_outlooks_figures_are_png_and_pdf_too(network):
+    files = [path for path in (network.folder / "figures").iterdir() if path.suffix != ".svg"]
+    assert {path.name: path.read_bytes()[1:4] for path in files} == {
+        f"{name}.{kind}": kind.upper().encode()
+        for name in ("forecast", "forecast_map", "chance_map")
+        for kind in ("png", "pdf")
+    }
+
+
+@pytest.mark.slow
+def test_every_figure_is_png_and_pdf_on_request(run, lake):
+    reported = run({"data.target": "level", "figures": "all"}, lake)
+    for kind in ("png", "pdf"):
+        assert {path.stem for path in reported.folder.glob(f"figures/*.{kind}")} == reported.figures
+
+
+def test_only_the_side_that_matters_is_scored(network):
+    events = [row[0] for row in network.page.rows if row and re.fullmatch("(ever )?(above|below) .*", row[0])]
+    assert events == ["below 47", "ever below 47", "below 47"]
 
 
 def test_it_needs_nothing_outside_itself(drought):
@@ -50,31 +75,6 @@ def test_its_numbers_are_those_of_the_run(drought):
     assert cells["Drought"] == f"{first.filter(regex='_dry$').sum():.0%}"
 
 
-@pytest.mark.parametrize(
-    ("changes", "expected"),
-    [
-        ({}, "Better than the simple forecasts"),
-        ({("skill_vs_climatology", "all"): -0.1}, "Worse than climatology"),
-        ({("dm_p_vs_fallen_rain", "all"): 0.2}, "Not clearly better than the fallen-rain forecast"),
-        ({("skill_vs_persistence", 3): -0.1}, "Better than the simple forecasts, but not at every lead"),
-    ],
-)
-def test_the_headline_tells_any_loss(drought, changes, expected):
-    (result,) = drought.run_result.results
-    metrics = result.metrics.copy()
-    metrics.loc[metrics["metric"].str.contains("_vs_"), "value"] = 0.01
-    for (metric, lead), value in changes.items():
-        metrics.loc[(metrics["metric"] == metric) & (metrics["lead"] == lead), "value"] = value
-    assert (
-        headline(
-            ResultView(
-                replace(result, metrics=metrics, verdict=find_verdict(metrics, "ridge", result.target))
-            )
-        ).text
-        == expected
-    )
-
-
 def test_the_users_matplotlib_settings_change_nothing_and_are_kept(drought, rewrite):
     with matplotlib.rc_context({"text.usetex": True, "axes.facecolor": "black", "svg.fonttype": "path"}):
         before = matplotlib.rcParams.copy()
@@ -87,7 +87,7 @@ def test_the_users_matplotlib_settings_change_nothing_and_are_kept(drought, rewr
 def test_names_stay_text(named, odd_names, rewrite, tmp_path, caplog):
     reported = rewrite(named.run_result)
     assert not {"b", "script"} & set(dict(reported.page.tags)) and not caplog.records
-    assert [row[0] for row in reported.page.rows[1:3]] == odd_names["targets"]
+    assert {*odd_names["targets"], *odd_names["stations"]} <= {row[0] for row in reported.page.rows}
     fans = sorted(tmp_path.glob("figures/*/forecast.svg"))
     assert [fan.parent.name for fan in fans] == ["script", "水位_bad"]
     labels = "".join(ElementTree.parse(fans[1]).getroot().itertext())
@@ -110,9 +110,10 @@ def test_a_refit_with_warnings_and_a_formula(drought, rewrite):
 
 def test_a_hundred_stations_show_the_worst(network):
     metrics = network.run_result.results[0].metrics.query("lead == 'all' and station != 'all'")
-    skill = metrics[metrics["metric"] == f"skill_vs_{network.run_result.results[0].verdict.reference}"]
+    skill = metrics[metrics["metric"].str.startswith("skill_vs_")]
     worst = skill.nsmallest(1, "value")["station"].item()
     assert f"Least skill, station {worst} " in network.page.text
+    assert f"It does worst at station {worst}," in network.page.text
     assert "300 of the 400 rows in forecast.csv" in network.page.text
     assert (
         len({row[0] for row in network.page.rows if re.fullmatch(r"gauge \d+, 2020-.*", ", ".join(row))})
@@ -134,7 +135,7 @@ def test_a_long_record_is_thinned_and_says_so(hourly, rewrite, monkeypatch):
 
 def test_a_grid_has_maps(gridded):
     assert {"forecast_map", "skill_map"} <= gridded.figures
-    assert "rain (mm)" in gridded.page.text and "highest forecast" in gridded.page.text
+    assert "rain (mm)" in gridded.page.text and "has the highest forecast" in gridded.page.text
 
 
 def test_air_has_its_index_and_grades(run):

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 
-import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from gaugecast.forecast.columns import Side, class_column, group_chances
-from gaugecast.io.output import number_format
-from gaugecast.io.step import Step
-from gaugecast.targets.plain import JointTable, Target
+from gaugecast.forecast.outlook import Outlook
+from gaugecast.report.briefing import Briefing
+from gaugecast.report.outlook import forecast_table, overview_table
+from gaugecast.report.sentences import in_words
+from gaugecast.report.table import PageTable, joint_cells
+from gaugecast.targets.plain import JointTable
 
-MOST_ROWS = 36
+# A table of up to `MOST_ROWS` is shown whole, and a longer one is summed up in `FEW_ROWS`.
+MOST_ROWS, FEW_ROWS = 24, 12
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -33,35 +35,37 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     say()
 
 
-def show_forecast(forecast: pd.DataFrame, target: Target, step: Step) -> None:
-    say(f"Forecast of {target.name}, issued {step.label(forecast['issue_time'].max())}", "bold")
-    style, shown = number_format((forecast["q95"] - forecast["q05"]).mean()), forecast[:MOST_ROWS]
-    columns = {"station": list(shown["station"])} if forecast["station"].nunique() > 1 else {}
-    columns["valid"] = [step.label(time) for time in shown["valid_time"]]
-    columns["forecast"] = [format(value, style) for value in shown["forecast"]]
-    columns["90% band"] = [
-        f"{low:{style}} to {high:{style}}" for low, high in shown[["q05", "q95"]].to_numpy()
-    ]
-    if classes := target.classes:
-        names = [classes.names[place] for place in classes.classify(shown["forecast"])]
-        columns["class"] = [name.replace("_", " ") for name in names]
-        for name, chances in group_chances(target, shown).items():
-            columns[f"chance of {name}"] = [f"{chance:.0%}" for chance in chances]
-        if not target.class_groups:
-            columns["its chance"] = [
-                f"{shown[class_column(name)].iloc[row]:.0%}" for row, name in enumerate(names)
-            ]
-    for level in target.thresholds:
-        columns[f"chance above {level:.12g}"] = [
-            f"{chance:.0%}" for chance in shown[Side("above", level).column]
-        ]
-    show_table(list(columns), zip(*columns.values(), strict=True))
-    if len(forecast) > MOST_ROWS:
-        say(f"These are the first {MOST_ROWS} of {len(forecast):,} rows.\n")
+def show_outlook(outlook: Outlook) -> None:
+    briefing = Briefing(outlook)
+    issued = briefing.record.step.label(outlook.table["issue_time"].max())
+    say(f"Forecast of {briefing.target.name}, issued {issued}", "bold")
+    for paragraph in in_words(briefing):
+        say(_plain(paragraph))
+    say()
+    if len(outlook.table) <= MOST_ROWS:
+        _show_cells(forecast_table(briefing, brief=True))
+    elif overview := overview_table(briefing):
+        _show_cells(overview, f"{briefing.noun}s, those that most need attention")
+    else:
+        _show_cells(forecast_table(briefing, FEW_ROWS, brief=True), "leads")
 
 
 def show_joint_table(table: JointTable) -> None:
     say(table.title, "bold")
-    show_table(list(table.text), table.text[:MOST_ROWS].itertuples(index=False))
+    for sentence in table.sentences:
+        say(sentence)
+    _show_cells(joint_cells(table))
     if table.note:
         say(f"{table.note}\n")
+
+
+def _show_cells(table: PageTable, what: str = "rows") -> None:
+    rows = table.rows if table.total <= MOST_ROWS else table.rows[:FEW_ROWS]
+    show_table(list(map(_plain, table.header)), ([_plain(cell.text) for cell in row] for row in rows))
+    if len(rows) < table.total:
+        say(f"These are {len(rows)} of the {table.total:,} {what}.\n")
+
+
+def _plain(text: str) -> str:
+    """With the hyphen for a minus, which every terminal has and every program reads."""
+    return text.replace("−", "-").replace("–", "-")

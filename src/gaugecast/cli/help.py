@@ -59,8 +59,9 @@ Data:
 Others:
   search.population=N, search.generations=N   the search's budget
   compare=[lstm,mlp]    rivals, with the same periods, inputs and budget
-  thresholds=[1050]     give the probability of exceeding these
+  thresholds=[1050]     give the chance of crossing these, and the likely date
   windows={{spring:apr-jul,week:7}}   give totals, means or volumes over these
+  figures=all           save every figure as PNG and PDF too, and not only the outlook's
   backtest.folds=N      refit everything at N rolling origins
   cluster=ADDRESS       a Dask scheduler, or local
   trainer.max_epochs=N  or any other option of Lightning's Trainer

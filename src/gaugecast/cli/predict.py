@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from gaugecast.cli.arguments import for_saved_run
-from gaugecast.cli.console import say, show_forecast, show_joint_table
+from gaugecast.cli.console import say, show_joint_table, show_outlook
 from gaugecast.errors import settings_of
 from gaugecast.forecast.archive import add_to_archive
 from gaugecast.io.output import write_table
@@ -53,8 +53,8 @@ def run(arguments: Sequence[str]) -> None:
     for path, table in tables.items():
         write_table(table, path)
     added, remarks = add_to_archive(archive, models, prediction.outlooks) if archive else (0, [])
-    for model, table in zip(models, prediction.forecasts.values(), strict=True):
-        show_forecast(table, model.forecaster.target, model.dataset.record.step)
+    for outlook in prediction.outlooks.values():
+        show_outlook(outlook)
     for joint in prediction.joint_tables:
         show_joint_table(joint)
     for note in prediction.notes + remarks:

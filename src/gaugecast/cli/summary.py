@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from gaugecast.cli.console import say, show_forecast, show_joint_table, show_table
+from gaugecast.cli.console import say, show_joint_table, show_outlook, show_table
 from gaugecast.evaluation.results import RunResult, TargetResult
 from gaugecast.evaluation.scores import ALL, HEADINGS
 from gaugecast.evaluation.verdict import overall
 from gaugecast.io.output import number_format
+from gaugecast.report.table import round_leads
 
 MOST_LEADS, MOST_FORMULA_LINES = 7, 40
 
@@ -19,7 +20,7 @@ def show_results(run_result: RunResult, folder: Path) -> None:
         say()
         _show_skill(result)
         _show_choices(result)
-        show_forecast(result.forecast, result.target, result.record.step)
+        show_outlook(result.outlook)
         for warning in result.warnings:
             say(f"Warning: {warning}", "yellow")
     for table in run_result.joint_tables:
@@ -34,12 +35,13 @@ def _show_skill(result: TargetResult) -> None:
         f"{name} {label(first)} to {label(last)}" for name, (first, last) in result.periods.items()
     )
     say(f"{target.name}: {spans}", "bold")
+    say(f"{result.verdict.headline}.")
     for sentence in result.verdict.sentences:
         say(sentence)
     say()
     rmse = overall(result.metrics, "rmse")
-    leads = list(rmse.columns.drop(ALL))
-    leads = [] if len(leads) == 1 else sorted({*leads[:: -(-len(leads) // MOST_LEADS)], leads[-1]})
+    horizon = max(rmse.columns.drop(ALL))
+    leads = round_leads(horizon, MOST_LEADS) if horizon > 1 else []
     style = number_format(rmse[ALL].min(), 4)
     columns = {"RMSE": rmse[ALL]} | {f"lead {lead}": rmse[lead] for lead in leads}
     columns["MAE"] = overall(result.metrics, "mae")[ALL]
@@ -48,8 +50,6 @@ def _show_skill(result: TargetResult) -> None:
         values = overall(result.metrics, metric)[ALL].reindex(rmse.index)
         cells[HEADINGS[metric]] = [f"{value:z.3f}".replace("nan", "-") for value in values]
     show_table(["test period", *cells], zip(rmse.index, *cells.values(), strict=True))
-    covered = overall(result.metrics, "coverage_90").loc[result.model, ALL]
-    say(f"The 90% band held {covered:.0%} of the test observations.")
     if result.formula and len(result.choices) > 1:
         errors = result.period_errors.sort_values("model", kind="stable").itertuples(index=False)
         show_table(

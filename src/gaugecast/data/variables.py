@@ -45,7 +45,7 @@ EXTREMES: dict[Rule, re.Pattern[str]] = {
     "min": re.compile(r"(?<!\d )\b(t?min|mint|minimum|tn)\b|最低|最小"),
 }
 UNIT = re.compile(
-    r"[(\[]([^(\[]{1,20})[)\]]$|_(mm|cm|m|ft|in|af|mcm|k?cfs|m3s|c|f|degc|hpa|pct|deg|ugm3|pp[mb]|ms)$"
+    r"[(\[]([^(\[]{1,20})[)\]]$|_(mm|cm|m|ft|in|af|mcm|k?cfs|m3s|c|f|degc|hpa|pct|deg|[um]g_?m3|pp[mb]|ms)$"
 )
 
 # Rain is far less alike from one step to the next than this correlation.

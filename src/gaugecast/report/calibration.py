@@ -6,7 +6,8 @@ from matplotlib.figure import Figure
 from gaugecast.evaluation.probabilistic import reliability
 from gaugecast.report.skill import MOST_MARKERS, label_leads
 from gaugecast.report.style import GREY, add_legend, looks, panels, percent
-from gaugecast.report.view import ResultView, spoken
+from gaugecast.report.table import spoken
+from gaugecast.report.view import ResultView
 
 BANDS = {"90% band": ("coverage_90", 0.9), "50% band": ("coverage_50", 0.5)}
 FEWEST_CASES = 5
@@ -47,13 +48,13 @@ def _curves(view: ResultView) -> dict[str, np.ndarray]:
     """Probabilities and outcomes [2, ...]. One class has too few cases for a curve, so classes are pooled."""
     target = view.result.target
     cases = {
-        event.name: np.array([event.probability[view.rows], event.happened[view.rows]])
-        for event in view.result.events
+        name: np.array([event.probability[view.rows], event.happened[view.rows]])
+        for name, event in view.events.items()
     }
     curves = {}
     if target.classes:
-        classes = {name: cases.pop(name) for name in target.classes.names}
+        classes = {name: cases.pop(spoken(name)) for name in target.classes.names}
         curves["all classes"] = np.stack(list(classes.values()), axis=1)
         for name, group in target.class_groups.items():
             curves[name] = np.sum([classes[each] for each in group], axis=0)
-    return curves | {spoken(name): each for name, each in cases.items()}
+    return curves | cases

@@ -7,11 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.cbook import boxplot_stats
 from matplotlib.figure import Figure
 
-from gaugecast.report.style import FAINT, FULL, GREY, HALF, INK, Look, add_legend, looks, panels, short
+from gaugecast.report.panel import with_unit
+from gaugecast.report.style import FAINT, FULL, GREY, HALF, INK, Look, add_legend, looks, panels
 from gaugecast.report.view import ResultView
 
 MOST_DOTS, BINS, MOST_COLUMNS = 3000, 29, 3
-ERROR = "Error (forecast − observed)"
+ERROR = "Forecast − observed {}"
 CORRELATIONS = (0.2, 0.4, 0.6, 0.8, 0.9, 0.95, 0.99)
 HALF_TURN = np.linspace(0, np.pi, 91)
 
@@ -26,6 +27,7 @@ def draw_scatter(view: ResultView) -> Figure:
     )
     everything = [observed, *(view.forecasts[model] for model in models)]
     ends = np.array([min(map(np.min, everything)), max(map(np.max, everything))])
+    labels = [with_unit(view.briefing, text) for text in ("Observed {}", "Forecast {}")]
     for panel, model in zip(axes, models, strict=False):
         forecast, colour = view.forecasts[model], styles[model]["color"]
         # As an image, since a shape for each dot would outweigh the rest of the page.
@@ -37,7 +39,7 @@ def draw_scatter(view: ResultView) -> Figure:
             slope, intercept, fit = regression(observed, forecast)
             panel.plot(ends, slope * ends + intercept, color=INK, linewidth=0.9)
             title += f"\ny = {slope:.3f}x {'+−'[int(intercept < 0)]} {abs(intercept):.4g},  r² = {fit:.2f}"
-        panel.set(title=title, xlabel=f"Observed {short(view.result.target.name, 20)}", ylabel="Forecast")
+        panel.set(title=title, xlabel=labels[0], ylabel=labels[1])
         panel.grid(axis="x")
         panel.locator_params(nbins=5)
     for panel in axes[len(models) :]:
@@ -64,7 +66,7 @@ def draw_histogram(view: ResultView) -> Figure:
         axes.stairs(shares, edges, color=look["color"], label=model, **own)
     axes.axvline(0, color=INK, linewidth=0.7)
     axes.locator_params(nbins=5)
-    axes.set(xlabel=ERROR, ylabel="Share of forecasts (%)")
+    axes.set(xlabel=with_unit(view.briefing, ERROR), ylabel="Share of forecasts (%)")
     add_legend(axes)
     return figure
 
@@ -82,7 +84,7 @@ def draw_boxes(view: ResultView) -> Figure:
     axes.invert_yaxis()
     axes.grid(False)
     axes.locator_params(axis="x", nbins=5)
-    axes.set_xlabel(ERROR)
+    axes.set_xlabel(with_unit(view.briefing, ERROR))
     return figure
 
 

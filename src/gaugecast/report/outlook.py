@@ -1,79 +1,110 @@
-"""The verdict in one line, and the forecast in tables."""
+"""An outlook in tables, for the page and the console."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
+import numpy as np
 import pandas as pd
 
-from gaugecast.evaluation.verdict import TIE
-from gaugecast.forecast.columns import Side, class_column, group_chances
-from gaugecast.report.table import MOST_ROWS, Cell, Columns, PageTable, amounts, chances, skills, texts
-from gaugecast.report.view import ResultView, spoken
+from gaugecast.forecast.columns import Side, class_column
+from gaugecast.report.briefing import Briefing, side_text
+from gaugecast.report.sentences import LEAST_DATED
+from gaugecast.report.table import (
+    MOST_ROWS,
+    NO_VALUE,
+    Cell,
+    Columns,
+    PageTable,
+    amounts,
+    chances,
+    round_leads,
+    skills,
+    spoken,
+)
 
 
-class Headline(NamedTuple):
-    mark: str  # loss, doubt or gain
-    text: str
-
-
-def headline(view: ResultView) -> Headline:
-    verdict, names, title = view.result.verdict, view.baselines, view.result.target.baseline_title
-    if better := [title(name) for name in names if view.score(f"skill_vs_{name}") <= -TIE]:
-        return Headline("loss", f"Worse than {' and '.join(better)}")
-    if not (verdict.significant and verdict.skill >= TIE):
-        return Headline("doubt", f"Not clearly better than {title(verdict.reference)}")
-    if any((view.by_lead(f"skill_vs_{name}") < 0).any() for name in names):
-        return Headline("doubt", "Better than the simple forecasts, but not at every lead")
-    return Headline("gain", "Better than the simple forecasts")
-
-
-def forecast_table(view: ResultView) -> PageTable:
-    target, whole = view.result.target, view.result.forecast
-    # Every station's first leads, before any station's last.
-    rows = whole.nsmallest(MOST_ROWS, "lead").sort_index()
-    columns: Columns = _places(rows, view)
-    if classes := target.classes:
-        columns["Class"] = [
-            Cell(spoken(classes.names[place]), "whole") for place in classes.classify(rows["forecast"])
-        ]
-    labels, width = len(columns), _band_width(whole)
-    columns["Lead"] = texts(rows["lead"], "d")
-    columns["Forecast"] = [Cell(text, "best") for text in amounts(rows["forecast"], width)]
-    columns["90% band"] = _bands(rows, width)
-    for level in target.thresholds:
-        columns[f"Above {level:.12g}"] = chances(rows[Side("above", level).column])
-    if classes:
-        shares = rows[[class_column(name) for name in classes.names]].to_numpy()
-        columns |= {name.capitalize(): chances(each) for name, each in group_chances(target, rows).items()}
+def forecast_table(briefing: Briefing, most: int = MOST_ROWS, brief: bool = False) -> PageTable:
+    """Round leads stand for all where there are more than `most` rows. `brief` leaves one chance of each kind."""
+    target, whole, label = briefing.target, briefing.table, briefing.record.step.label
+    leads = round_leads(briefing.horizon, max(most // len(briefing.latest), 2))
+    rows = whole[whole["lead"].isin(leads) & whole["station"].isin(briefing.ranking[0][: most // len(leads)])]
+    columns: Columns = {"Station": list(rows["station"])} if len(briefing.record.stations) > 1 else {}
+    columns["Valid"] = [Cell(label(time), "whole") for time in rows["valid_time"]]
+    columns |= _classes("Class", briefing, rows["forecast"])
+    labels, widths = len(columns), briefing.band_widths[rows["station"]]
+    columns["Lead"] = [Cell(str(lead), key=lead) for lead in rows["lead"]]
+    columns["Forecast"] = _values(rows["forecast"], widths, "best")
+    columns["90% band"] = _bands(rows, widths)
+    for side in briefing.sides:
+        has_ever = side.ever_column in rows and briefing.horizon > 1 and not side.holds(briefing.latest).all()
+        if not (brief and has_ever) or briefing.is_amount:
+            columns[side_text(side).capitalize()] = chances(rows[side.column])
+        if has_ever:
+            columns[briefing.heading(side)] = chances(rows[side.ever_column])
+    columns |= {name.capitalize(): chances(rows[name]) for name in target.class_groups}
+    if target.classes and not brief:
         columns |= {
-            spoken(name).capitalize(): chances(each)
-            for name, each in zip(classes.names, shares.T, strict=True)
+            spoken(name).capitalize(): chances(rows[class_column(name)]) for name in target.classes.names
         }
     return PageTable.of(columns, labels, len(whole))
 
 
-def summary_table(views: Sequence[ResultView]) -> PageTable:
-    results = [view.result for view in views]
-    columns: Columns = {
-        "Target": [result.target.name for result in results],
-        "Verdict": [Cell(text, mark) for mark, text in map(headline, views)],
-        "Judged against": [view.label(view.result.verdict.reference) for view in views],
-        "Skill": skills([result.verdict.skill for result in results]),
-        "RMSE": [amounts([rmse], rmse)[0] for rmse in (view.score("rmse") for view in views)],
-        "90% band held": texts((view.score("coverage_90") for view in views), ".0%"),
+def overview_table(briefing: Briefing, skill: pd.Series | None = None) -> PageTable | None:
+    """A row for each station, with those that most need attention first."""
+    if len(briefing.latest) == 1:
+        return None
+    stations, label = briefing.ranking[0][:MOST_ROWS], briefing.record.step.label
+    first, last = (briefing.at_lead(lead).loc[stations] for lead in (1, briefing.horizon))
+    widths = briefing.band_widths[stations]
+    columns: Columns = {briefing.noun.capitalize(): list(stations)}
+    if not briefing.is_current.all():
+        columns["Issued"] = [Cell(label(time), "whole") for time in first["issue_time"]]
+    columns |= _classes(f"Class {briefing.ahead(1)}", briefing, first["forecast"])
+    labels = len(columns)
+    columns["Latest"] = _values(briefing.latest[stations], widths)
+    columns[briefing.ahead(1).capitalize()] = _values(first["forecast"], widths)
+    columns[briefing.ahead(briefing.horizon).capitalize()] = _values(last["forecast"], widths, "best")
+    columns["Its 90% band"] = _bands(last, widths)
+    if not briefing.is_amount:
+        columns["Change"] = _values(briefing.change[stations], widths)
+    elif briefing.horizon > 1:
+        columns["Highest"] = _values(briefing.highest("forecast")[stations], widths)
+    for side in briefing.sides:
+        columns[briefing.heading(side)] = chances(briefing.ever(side)[stations])
+        if len(briefing.crossings) and briefing.horizon > 1:
+            columns[f"Likely first {side_text(side)}"] = [
+                _first_date(briefing, side, each) for each in stations
+            ]
+    columns |= {heading: chances(chance[stations]) for heading, chance in briefing.chances.items()}
+    if skill is not None:
+        columns["Skill"] = skills(skill.reindex(stations).to_numpy())
+    return PageTable.of(columns, labels, len(briefing.latest))
+
+
+def _first_date(briefing: Briefing, side: Side, station: str) -> Cell:
+    if side.holds(briefing.latest[station]):
+        return Cell("now", key=-np.inf)
+    crossing = briefing.crossings.loc[station, side.threshold]
+    if crossing["chance"] < LEAST_DATED:
+        return Cell(NO_VALUE, key=np.inf)
+    return Cell(briefing.record.step.label(crossing["likely"]), key=crossing["likely"].timestamp())
+
+
+def _classes(heading: str, briefing: Briefing, values: pd.Series) -> Columns:
+    if not (classes := briefing.target.classes):
+        return {}
+    return {
+        heading: [Cell(spoken(classes.names[each]), "whole", key=each) for each in classes.classify(values)]
     }
-    return PageTable.of(columns, 3)
 
 
-def _places(rows: pd.DataFrame, view: ResultView) -> Columns:
-    record = view.result.record
-    times = {"Valid": [Cell(record.step.label(time), "whole") for time in rows["valid_time"]]}
-    return {"Station": list(rows["station"]), **times} if len(record.stations) > 1 else {**times}
+def _values(values: pd.Series, widths: pd.Series, mark: str = "") -> list[Cell]:
+    """Each with the decimals that suit its own station."""
+    return [
+        Cell(*amounts([value], width), mark, key=value) for value, width in zip(values, widths, strict=True)
+    ]
 
 
-def _band_width(rows: pd.DataFrame) -> float:
-    return (rows["q95"] - rows["q05"]).mean()
-
-
-def _bands(rows: pd.DataFrame, width: float) -> list[str]:
-    return list(map("{} to {}".format, amounts(rows["q05"], width), amounts(rows["q95"], width)))
+def _bands(rows: pd.DataFrame, widths: pd.Series) -> list[Cell]:
+    """They sort by their width."""
+    return [
+        Cell(" to ".join(amounts([low, high], width)), key=high - low)
+        for low, high, width in zip(rows["q05"], rows["q95"], widths, strict=True)
+    ]

@@ -1,13 +1,30 @@
 """The test period's scores in tables."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from gaugecast.evaluation.scores import HEADINGS
 from gaugecast.evaluation.verdict import SIGNIFICANT
-from gaugecast.report.table import MOST_ROWS, Cell, Columns, PageTable, amounts, skills, texts
-from gaugecast.report.view import ResultView, spoken
+from gaugecast.report.briefing import side_text
+from gaugecast.report.table import MOST_ROWS, Cell, Columns, PageTable, amounts, round_leads, skills, texts
+from gaugecast.report.view import ResultView
 
 IN_UNITS = ("rmse", "mae", "bias")
+MOST_LEADS = 24
+
+
+def summary_table(views: Sequence[ResultView]) -> PageTable:
+    verdicts = [view.result.verdict for view in views]
+    columns: Columns = {
+        "Target": [view.result.target.name for view in views],
+        "Verdict": [Cell(verdict.headline, verdict.mark) for verdict in verdicts],
+        "Best simple forecast": [view.label(view.result.verdict.reference) for view in views],
+        "Skill": skills([verdict.skill for verdict in verdicts]),
+        "RMSE": [amounts([rmse], rmse)[0] for rmse in (view.score("rmse") for view in views)],
+        "90% band held": texts((view.score("coverage_90") for view in views), ".0%"),
+    }
+    return PageTable.of(columns, 3)
 
 
 def scores_table(view: ResultView) -> PageTable:
@@ -23,7 +40,8 @@ def scores_table(view: ResultView) -> PageTable:
 
 
 def leads_table(view: ResultView) -> PageTable:
-    leads: list[int | str] = ["all", *view.leads] if len(view.leads) > 1 else [*view.leads]
+    leads: list[int | str] = [*round_leads(view.leads[-1], MOST_LEADS)]
+    leads[:0] = ["all"] * (len(leads) > 1)
 
     def column(metric: str) -> list[float]:
         return [view.score(metric, lead=lead) for lead in leads]
@@ -34,23 +52,34 @@ def leads_table(view: ResultView) -> PageTable:
     }
     for name in view.baselines:
         columns[f"Against {view.label(name)}"] = [
-            Cell(f"{skill.text} ({_p_value(p)})", f"{skill.mark} {'best' * bool(p < SIGNIFICANT)}")
+            Cell(skill.text, f"{skill.mark} {'best' * bool(p < SIGNIFICANT)}")
             for skill, p in zip(skills(column(f"skill_vs_{name}")), column(f"dm_p_vs_{name}"), strict=True)
         ]
+    best = view.result.verdict.reference
+    columns[f"p against {view.label(best)}"] = list(map(_p_value, column(f"dm_p_vs_{best}")))
     columns["90% band held"] = texts(column("coverage_90"), ".0%")
-    return PageTable.of(columns)
+    return PageTable.of(columns, total=len(view.leads) + (len(leads) > 1))
 
 
 def stations_table(view: ResultView) -> PageTable:
-    rows, size = view.by_station.sort_values("skill", kind="stable")[:MOST_ROWS], view.score("rmse")
+    rows = view.by_station.dropna(subset="skill").sort_values("skill", kind="stable")
+    total, rows = len(rows), rows[:MOST_ROWS]
     columns: Columns = {
-        "Station": list(rows.index),
-        f"Against {view.label(view.result.verdict.reference)}": skills(rows["skill"].to_numpy()),
-        **{HEADINGS[metric]: amounts(rows[metric], size, 4) for metric in IN_UNITS},
-        "90% band held": texts(rows["coverage_90"], ".0%"),
-        "Forecasts scored": texts(rows["pairs"], ",.0f"),
+        view.briefing.noun.capitalize(): list(rows.index),
+        "Its best simple forecast": list(map(view.label, rows["reference"])),
+        "Skill": skills(rows["skill"].to_numpy()),
     }
-    return PageTable.of(columns, total=len(view.by_station))
+    for metric in IN_UNITS:
+        columns[HEADINGS[metric]] = [
+            Cell(*amounts([value], size, 4), key=value)
+            for value, size in zip(rows[metric], rows["rmse"], strict=True)
+        ]
+    for heading, metric, style in (
+        ("90% band held", "coverage_90", ".0%"),
+        ("Forecasts scored", "pairs", ",.0f"),
+    ):
+        columns[heading] = [Cell(*texts([value], style), key=value) for value in rows[metric]]
+    return PageTable.of(columns, 2, total)
 
 
 def periods_table(view: ResultView) -> PageTable:
@@ -64,13 +93,13 @@ def periods_table(view: ResultView) -> PageTable:
 
 
 def brier_table(view: ResultView) -> PageTable:
-    events = view.result.events
+    events = view.events.values()
     own, usual = (
         np.array([view.score(f"brier_{event.name}", model) for event in events])
         for model in (None, "climatology")
     )
     columns: Columns = {
-        "Event": [spoken(event.name) for event in events],
+        "Event": list(view.events),
         "Cases": [f"{np.count_nonzero(event.happened == 1):,}" for event in events],
         "Brier score": texts(own, ".4f"),
         "Climatology's": texts(usual, ".4f"),
@@ -79,5 +108,16 @@ def brier_table(view: ResultView) -> PageTable:
     return PageTable.of(columns)
 
 
+def crossings_table(view: ResultView) -> PageTable:
+    errors = {
+        side_text(side): view.score(f"crossing_error_{side.column.removeprefix('p_')}")
+        for side in view.briefing.sides
+    }
+    errors = {name: error for name, error in errors.items() if len(view.leads) > 1 and not np.isnan(error)}
+    return PageTable.of(
+        {"Event": list(errors), "Mean error of the likely date, in steps": texts(errors.values(), ".1f")}
+    )
+
+
 def _p_value(p: float) -> str:
-    return "no test" if np.isnan(p) else "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+    return "no test" if np.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"

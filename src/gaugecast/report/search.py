@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
+from gaugecast.report.panel import with_unit
 from gaugecast.report.style import BLUE, GREY, HALF, INK, add_legend, looks, panels, percent, short
 from gaugecast.report.view import ResultView
 
@@ -38,7 +39,7 @@ def draw_convergence(view: ResultView) -> Figure | None:
     high = max(np.nanquantile(scores, 0.75, method="lower") for scores in tried.values())
     if high > low:
         axes.set_ylim(low - 0.08 * (high - low), high + 0.25 * (high - low))
-    axes.set(xlabel="Trial", ylabel="Validation RMSE")
+    axes.set(xlabel="Trial", ylabel=with_unit(view.briefing, "Validation RMSE"))
     axes.locator_params(nbins=5)
     axes.locator_params(axis="x", integer=True)
     add_legend(axes)
@@ -46,7 +47,7 @@ def draw_convergence(view: ResultView) -> Figure | None:
 
 
 def draw_inputs(view: ResultView) -> Figure:
-    return _draw_importance(_importance(view, "input").nlargest(MOST_INPUTS), "")
+    return _draw_importance(_importance(view, "input").nlargest(MOST_INPUTS), "Input")
 
 
 def draw_lags(view: ResultView) -> Figure | None:

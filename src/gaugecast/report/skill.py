@@ -6,15 +6,20 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from gaugecast.evaluation.verdict import SIGNIFICANT
-from gaugecast.report.style import BLUE, INK, RED, Look, add_legend, looks, panels, percent, short
+from gaugecast.report.briefing import MOST_STATIONS
+from gaugecast.report.maps import draw_values
+from gaugecast.report.panel import with_unit
+from gaugecast.report.style import BLUE, INK, RED, Look, add_legend, looks, panels, percent
+from gaugecast.report.table import round_leads
 from gaugecast.report.view import ResultView
 
-MOST_MARKERS, STATION_BINS = 12, 20
+MOST_MARKERS, STATION_BINS, FAR_WORSE = 12, 20, 3
+AGAINST_BEST = "Skill against the best simple forecast"
 
 
 def draw_errors(view: ResultView) -> Figure:
     figure, axes = _by_lead_panel(view)
-    label = f"RMSE of {short(view.result.target.name)}"
+    label = with_unit(view.briefing, "RMSE of {}")
     if len(view.leads) == 1:
         errors = [view.score("rmse", model) for model in view.models]
         _draw_bars(axes, view, view.models, errors)
@@ -30,7 +35,9 @@ def draw_errors(view: ResultView) -> Figure:
             zorder=2 + (model == view.result.model),
             **look,
         )
-    axes.set(ylabel=label, ylim=(0, axes.get_ylim()[1]))
+    # Climatology's errors of a level would flatten the rest.
+    top = FAR_WORSE * np.nanmax(view.by_lead("rmse")) or np.inf
+    axes.set(ylabel=label, ylim=(0, min(axes.get_ylim()[1], top)))
     label_leads(axes, view)
     add_legend(axes)
     return figure
@@ -51,13 +58,12 @@ def draw_skill(view: ResultView) -> Figure:
         axes.set_xlabel(f"{label} against each")
         return figure
     leads, styles = np.array(view.leads), looks(view.models)
+    marked = np.isin(leads, round_leads(len(leads), MOST_MARKERS + 1))
     for name, skill in skills.items():
-        look: Look = styles[name] | {
-            "markersize": 4.5 if len(leads) <= MOST_MARKERS else 3,
-            "markeredgewidth": 0.7,
-        }
-        axes.plot(leads, skill, markerfacecolor="white", **look)
-        axes.plot(leads[sure[name]], skill[sure[name]], linestyle="", label=view.label(name), **look)
+        look: Look = styles[name] | {"markersize": 4.5, "markeredgewidth": 0.7}
+        filled = marked & sure[name]
+        axes.plot(leads, skill, markerfacecolor="white", markevery=list(marked), **look)
+        axes.plot(leads[filled], skill[filled], linestyle="", label=view.label(name), **look)
     axes.axhline(0, color=INK, linewidth=0.7, zorder=1)
     axes.yaxis.set_major_formatter(percent)
     axes.set_ylabel(f"{label} against each")
@@ -66,7 +72,14 @@ def draw_skill(view: ResultView) -> Figure:
     return figure
 
 
-def draw_station_skill(view: ResultView) -> Figure:
+def draw_skill_map(view: ResultView) -> Figure | None:
+    skill = 100 * within_reach(view.by_station["skill"])
+    return draw_values(view.briefing, skill, AGAINST_BEST, "Skill (%)", diverging=True)
+
+
+def draw_station_skill(view: ResultView) -> Figure | None:
+    if len(view.by_station) <= MOST_STATIONS:
+        return None
     figure, (axes,) = panels()
     skill = within_reach(view.by_station["skill"].dropna().to_numpy())
     reach = min(skill.min(), 0), max(skill.max(), 0)
@@ -78,7 +91,7 @@ def draw_station_skill(view: ResultView) -> Figure:
     axes.xaxis.set_major_formatter(percent)
     axes.locator_params(nbins=5)
     axes.locator_params(axis="y", integer=True)
-    axes.set(xlabel=f"Skill against {view.label(view.result.verdict.reference)}", ylabel="Stations")
+    axes.set(xlabel=AGAINST_BEST, ylabel=f"{view.briefing.noun.capitalize()}s")
     return figure
 
 

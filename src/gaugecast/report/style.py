@@ -26,6 +26,8 @@ Look = dict[str, Any]
 SETTINGS: dict[str, Any] = {
     # Text stays text, so a browser draws any script with its own fonts.
     "svg.fonttype": "none",
+    # Journals refuse the default, Type 3.
+    "pdf.fonttype": 42,
     "text.parse_math": False,
     "font.size": 7.5,
     "font.sans-serif": ["DejaVu Sans", "Arial"],

@@ -1,12 +1,15 @@
-"""Tables as the page shows them."""
+"""Tables as the page and the console show them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
-from gaugecast.io.output import number_format
+from gaugecast.io.output import chance_text, number_format
+from gaugecast.targets.plain import JointTable
 
 MOST_ROWS, NO_VALUE = 300, "–"
 
@@ -15,6 +18,7 @@ class Cell(NamedTuple):
     text: str
     mark: str = ""  # a class of the style sheet
     shade: float = 0  # from 0 to 1
+    key: float | None = None  # what it sorts by, if not its text
 
 
 Columns = dict[str, Sequence[Cell | str]]
@@ -35,6 +39,32 @@ class PageTable:
         rows: list[Sequence[Cell]] = list(zip(*cells, strict=True))
         return cls(list(columns), rows[:MOST_ROWS], labels, total or len(rows))
 
+    @property
+    def ranks(self) -> list[list[int]]:
+        """[row, column]: the place of each row when the table is sorted by that column."""
+        keys = pd.DataFrame(
+            [[each.text if each.key is None else each.key for each in row] for row in self.rows]
+        )
+        return keys.rank(method="dense", na_option="top").astype(int).to_numpy().tolist()
+
+
+def joint_cells(table: JointTable) -> PageTable:
+    return PageTable.of(table.text.to_dict("list"), table.labels)
+
+
+def spoken(name: str) -> str:
+    """A name of ours, such as `very_wet`, in words."""
+    return name.replace("_", " ") if name != "zero" else "all zero"
+
+
+def round_leads(horizon: int, most: int) -> list[int]:
+    """At most that many leads, on a round interval, with the first and the last."""
+    if horizon <= most:
+        return list(range(1, horizon + 1))
+    sizes = (size * 10**power for power in count() for size in (1, 2, 3, 5))
+    interval = next(size for size in sizes if horizon / size <= most - 1)
+    return sorted({1, *range(interval, horizon, interval), horizon})
+
 
 def texts(values: Iterable[float], style: str) -> list[str]:
     return [
@@ -49,12 +79,11 @@ def amounts(values: Iterable[float], size: float, digits: int = 3) -> list[str]:
 
 
 def chances(values: Iterable[float]) -> list[Cell]:
-    """No forecast is a certainty, so none is shown as one."""
-    return [Cell("<1%" if p < 0.01 else ">99%" if p > 0.99 else f"{p:.0%}", shade=p) for p in values]
+    return [Cell(chance_text(each), shade=each, key=each) for each in values]
 
 
 def skills(values: Sequence[float] | np.ndarray) -> list[Cell]:
     return [
-        Cell(text, "loss" * bool(value < 0))
-        for text, value in zip(texts(values, "+.1%"), values, strict=True)
+        Cell(text, "loss" * bool(round(value, 3) < 0), key=value)
+        for text, value in zip(texts(values, "+z.1%"), values, strict=True)
     ]

@@ -7,20 +7,23 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from gaugecast.evaluation.events import Event
 from gaugecast.evaluation.results import TargetResult
 from gaugecast.evaluation.scores import ALL
+from gaugecast.evaluation.verdict import against_best
+from gaugecast.report.briefing import MOST_STATIONS, Briefing, side_text
+from gaugecast.report.table import spoken
 
-MOST_PAIRS, MOST_STATIONS = 100_000, 3
-
-
-def spoken(name: str) -> str:
-    """A name of ours, such as `very_wet`, in words."""
-    return name.replace("_", " ") if name != "zero" else "all zero"
+MOST_PAIRS = 100_000
 
 
 @dataclass(frozen=True)
 class ResultView:
     result: TargetResult
+
+    @cached_property
+    def briefing(self) -> Briefing:
+        return Briefing(self.result.outlook)
 
     @cached_property
     def models(self) -> list[str]:
@@ -56,13 +59,22 @@ class ResultView:
 
     @cached_property
     def by_station(self) -> pd.DataFrame:
-        """The model's scores over all leads, with its `skill` against the verdict's reference."""
+        """The model's scores over all leads, with its `skill` against each station's own `reference`."""
         metrics, result = self.result.metrics, self.result
         rows = metrics[(metrics["lead"] == ALL) & (metrics["model"] == result.model)]
         table = rows.pivot_table("value", "station", "metric", aggfunc="last", dropna=False)
-        return table.reindex(result.record.stations).assign(
-            skill=lambda scores: scores[f"skill_vs_{result.verdict.reference}"]
-        )
+        return table.join(against_best(metrics, result.model, "station")).reindex(result.record.stations)
+
+    @cached_property
+    def events(self) -> dict[str, Event]:
+        """By name in words: the classes, and the side of each threshold that matters."""
+        found, classes = {event.name: event for event in self.result.events}, self.result.target.classes
+        events = {spoken(name): found[name] for name in (classes.names if classes else ())}
+        for side in self.briefing.sides:
+            events[side_text(side)] = found[side.column.removeprefix("p_")]
+            if len(self.leads) > 1:
+                events[f"ever {side_text(side)}"] = found[side.ever_column.removeprefix("p_")]
+        return events
 
     @cached_property
     def shown(self) -> dict[int, str]:
@@ -75,18 +87,11 @@ class ResultView:
         current = scored & names.isin(self.result.forecast["station"])
         among = np.flatnonzero(current if current.any() else scored)
         ranked = among[np.argsort(skill[among], kind="stable")].tolist()
-        shown = {ranked[len(ranked) // 2]: "median skill", ranked[0]: "least skill"}
-        if not self.result.target.mostly_zero:
-            return shown | {ranked[-1]: "most skill"}
-        # Where it will rain matters more than where the model did best.
-        (wettest,) = self.result.forecast.nlargest(1, "forecast")["station"]
-        return shown | {self.result.record.stations.index(wettest): "highest forecast"}
+        return {ranked[len(ranked) // 2]: "median skill", ranked[0]: "least skill", ranked[-1]: "most skill"}
 
-    @cached_property
+    @property
     def times(self) -> pd.DatetimeIndex:
-        """The record's steps and the forecast's."""
-        record = self.result.record
-        return record.step.range(record.times[0], len(record.times) + int(self.result.forecast["lead"].max()))
+        return self.briefing.times
 
     def span(self, period: str) -> tuple[int, int]:
         """Positions (start, stop) in `times`."""

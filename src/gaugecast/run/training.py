@@ -79,7 +79,7 @@ def train(request: Request, progress: Callback) -> RunResult:
             from gaugecast.report.page import write_report  # matplotlib takes a while to import
 
             with executor.timing("report"):
-                write_report(run, folder)
+                write_report(run, folder, export_all=settings.figures == "all")
                 for logger in loggers:
                     logger.on_report(run)
         seconds["total"] = time.perf_counter() - started
@@ -230,6 +230,7 @@ def _finish(folder: Path, results: Sequence[TargetResult], about: dict[str, Any]
             "target": result.target.name,
             "periods": {name: [time.isoformat() for time in span] for name, span in result.periods.items()},
             **result.target.info,
+            "headline": result.verdict.headline,
             "verdict": result.verdict.sentences,
             "notes": result.notes + result.warnings,
             "choices": result.choices,

@@ -58,7 +58,7 @@ class Target:
     saved_fields: ClassVar[Mapping[str, str]] = {}
     joint_files: ClassVar[tuple[str, ...]] = ()
 
-    # The simple forecast that models start from and are judged against. Without one, validation chooses.
+    # The simple forecast that models start from. Without one, validation chooses.
     reference: ClassVar[str | None] = None
     # The fewest steps that a training period needs for `fit`.
     least_training: ClassVar[int] = 0
