@@ -66,6 +66,11 @@ def run(tmp_path_factory):
     return reported
 
 
+@pytest.fixture(scope="session")
+def read_page():
+    return lambda path: Page(path.read_text(encoding="utf-8"))
+
+
 @pytest.fixture
 def rewrite(tmp_path):
     from gaugecast.report.page import write_report

@@ -86,6 +86,7 @@ gaugecast predict: forecast from a saved run.
   model._target_=CLASS  for a run of your own LightningModule, its class again
   output=FILE           CSV, or .nc for a grid
   archive=FILE          add the forecast to this CSV file, for verify; no row is ever replaced
+  report=FILE.html      the outlook as a page, in words and figures
   paths=FILE            its equally likely futures, as in paths.csv
   crossings=FILE        the chance and likely date of crossing each threshold
   windows={{summer:jun-aug}}   more named windows; windows_file=FILE saves their table""",

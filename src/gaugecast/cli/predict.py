@@ -23,6 +23,7 @@ class PredictSettings(BaseModel):
     run: str
     output: str | None = None
     archive: str | None = None
+    report: str | None = None
     paths: str | None = None
     crossings: str | None = None
     windows: NamedTexts = {}
@@ -41,7 +42,7 @@ def run(arguments: Sequence[str]) -> None:
     models = with_windows([part.model for part in found.parts.values()], settings.windows)
     inputs = [settings.path, *settings.predictors, *training_files(found.folder)]
     files = {"output": checked_output(settings.output, inputs, gridded=models[0].grid is not None)}
-    files |= {key: checked_output(getattr(settings, key), inputs, key=key) for key in TABLES}
+    files |= {key: checked_output(getattr(settings, key), inputs, key=key) for key in (*TABLES, "report")}
     archive = checked_output(settings.archive, inputs, key="archive")
     refuse_shared(files | {"archive": archive})
     prediction = predict(
@@ -53,6 +54,8 @@ def run(arguments: Sequence[str]) -> None:
     for path, table in tables.items():
         write_table(table, path)
     added, remarks = add_to_archive(archive, models, prediction.outlooks) if archive else (0, [])
+    if files["report"]:
+        found.write_outlook(prediction, files["report"])
     for outlook in prediction.outlooks.values():
         show_outlook(outlook)
     for joint in prediction.joint_tables:

@@ -1,4 +1,4 @@
-"""Where a command may write its table."""
+"""Where a command may write its table or page."""
 
 import glob
 from collections.abc import Iterable, Mapping
@@ -18,7 +18,8 @@ def checked_output(
         return None
     path = Path(output).expanduser()
     if path.is_dir():
-        raise InputError(f"{key}={output} is a folder. Name a file, such as {path / 'result.csv'}.")
+        example = "outlook.html" if key == "report" else "result.csv"
+        raise InputError(f"{key}={output} is a folder. Name a file, such as {path / example}.")
     if is_part_of_a_run(path):
         raise InputError(f"{output} is part of a run, which is never overwritten. Choose another {key}=.")
     for pattern in (str(Path(each).expanduser()) for each in inputs if each):
@@ -32,6 +33,8 @@ def checked_output(
             f"{key}={output} is an archive of issued forecasts, which is never overwritten. "
             "Choose another name."
         )
+    if key == "report" and path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"report={output} must name a web page, such as report=outlook.html.")
     if path.suffix.lower() in NOT_TEXT and not (gridded and path.suffix.lower() == ".nc"):
         raise InputError(f"{key}={output} would be written as CSV. Name it {path.with_suffix('.csv')}.")
     return path

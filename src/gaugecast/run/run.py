@@ -16,7 +16,7 @@ from gaugecast.forecast.outlook import CROSSING_DATES
 from gaugecast.forecast.saved import SavedModel
 from gaugecast.forecast.storage import load_model
 from gaugecast.io.output import read_own_table
-from gaugecast.run.destination import checked_output
+from gaugecast.run.destination import checked_output, refuse_shared
 from gaugecast.run.folder import ABOUT, read_about, training_files
 from gaugecast.run.output import stacked
 from gaugecast.run.prediction import NO_THRESHOLDS, NO_WINDOWS, Prediction, predict, with_windows
@@ -115,17 +115,20 @@ class Run:
         timezone: str | None = None,
         windows: Mapping[str, str | int] | Sequence[str | int] | None = None,
         archive: str | Path | None = None,
+        report: str | Path | None = None,
     ) -> Prediction:
         """The forecast from the end of `data`, a newer frame or file, with its paths and crossings.
 
         Without `data` it repeats `forecast`. `predictors` replace those saved with the model, and
         `accept_latest` lets through a last value that looks like a fault. `timezone` is that of times
         without offsets. `windows` are added to the run's own, and the forecast is added to the file
-        `archive`. Cautions come as warnings.
+        `archive`. `report` names an HTML file for the outlook. Cautions come as warnings.
         """
         source, others = as_sources(data)[0] if data is not None else None, as_sources(predictors)
         inputs = [each for each in (source, *others, *training_files(self.folder)) if isinstance(each, str)]
         path = checked_output(archive, inputs, key="archive")
+        page = checked_output(report, inputs, key="report")
+        refuse_shared({"archive": path, "report": page})
         found = predict(
             with_windows([part.model for part in self.parts.values()], named_texts(windows)),
             source,
@@ -135,7 +138,17 @@ class Run:
             accept_latest,
         )
         _warn(found.notes + (add_to_archive(path, found.models, found.outlooks).notes if path else []))
+        if page:
+            self.write_outlook(found, page)
         return found
+
+    def write_outlook(self, prediction: Prediction, path: Path) -> None:
+        """A page with a forecast of this run, its cautions and the run's verdict."""
+        from gaugecast.report.opening import write_outlook_page  # matplotlib takes a while to import
+
+        infos = {name: part.info for name, part in self.parts.items() if (part.folder / ABOUT).exists()}
+        outlooks, model = list(prediction.outlooks.values()), prediction.models[0].name
+        write_outlook_page(path, model, outlooks, prediction.joint_tables, prediction.notes, infos)
 
     def verify(
         self,
