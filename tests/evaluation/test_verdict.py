@@ -49,8 +49,8 @@ def test_the_sentences_bear_out_the_headline(changes, headline):
 
 def test_it_counts_the_stations_and_names_the_worst():
     assert (
-        "It has a lower RMSE than every simple forecast at 1 of the 3 stations. It does worst at station tiny, "
-        "where its RMSE is 2.0% above that of persistence."
+        "It has a lower RMSE than every simple forecast at 1 of the 3 stations. It does worst at "
+        "station tiny, where its RMSE is 2.0% above that of persistence."
     ) in verdict(losses(["small", "tiny"])).sentences
 
 

@@ -57,6 +57,6 @@ def test_it_reads_well_on_a_phone_and_a_desktop(named, odd_names, rewrite, tmp_p
         assert view["spill"] <= 0 and view["cut"] == [] and view["smallest"] >= 7.5
         assert view["figures"] == len(list(tmp_path.rglob("figures/*/*.svg")))
         assert all(name in view["labels"] for name in odd_names["stations"])
-        down, up = view["sorted"]
+        up, down = view["sorted"]
         assert len(set(up)) == 3 and up == sorted(up) == down[::-1]
         assert view["markup"] == view["fetched"] == 0

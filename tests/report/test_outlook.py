@@ -22,7 +22,7 @@ def low_lake(run, make_lake):
     """Its threshold lies a little below the latest level, and below the median."""
     frame = make_lake()
     frame = frame[: frame["level"][600:].to_numpy().argmin() + 598]
-    threshold = round(frame["level"].iloc[-1] - frame["level"].diff().std() / 2, 2)
+    threshold = round(frame["level"].iloc[-1] - frame["level"].diff().std() * 4, 2)
     settings = {"data.target": "level", "data.horizon": 40, "thresholds": [float(threshold)], "report": False}
     return run(settings, frame).run_result.results[0].outlook
 
@@ -31,7 +31,7 @@ def test_the_words_give_the_chance_and_date_of_a_crossing(low_lake):
     (crossing,), text = low_lake.crossings.itertuples(), " ".join(in_words(Briefing(low_lake)))
     end = low_lake.table["valid_time"].max()
     assert (
-        f"falls below {crossing.threshold:g} at any time by {end:%F} is {chance_text(crossing.chance)}."
+        f"falls below {crossing.threshold:,g} at any time by {end:%F} is {chance_text(crossing.chance)}."
         in text
     )
     assert f"likely around {crossing.likely:%F} (80% range {crossing.early:%F} to {crossing.late:%F})" in text

@@ -112,7 +112,7 @@ def test_a_hundred_stations_show_the_worst(network):
     metrics = network.run_result.results[0].metrics.query("lead == 'all' and station != 'all'")
     skill = metrics[metrics["metric"].str.startswith("skill_vs_")]
     worst = skill.nsmallest(1, "value")["station"].item()
-    assert f"Least skill, station {worst} " in network.page.text
+    assert f"least skill, station {worst} " in network.page.text
     assert f"It does worst at station {worst}," in network.page.text
     assert "300 of the 400 rows in forecast.csv" in network.page.text
     assert (

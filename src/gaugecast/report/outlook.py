@@ -21,7 +21,7 @@ from gaugecast.report.table import (
 
 
 def forecast_table(briefing: Briefing, most: int = MOST_ROWS, brief: bool = False) -> PageTable:
-    """Round leads stand for all where there are more than `most` rows. `brief` leaves one chance of each kind."""
+    """Round leads stand for all where there are more than `most` rows. `brief` leaves out lesser chances."""
     target, whole, label = briefing.target, briefing.table, briefing.record.step.label
     leads = round_leads(briefing.horizon, max(most // len(briefing.latest), 2))
     rows = whole[whole["lead"].isin(leads) & whole["station"].isin(briefing.ranking[0][: most // len(leads)])]
@@ -98,7 +98,7 @@ def _classes(heading: str, briefing: Briefing, values: pd.Series) -> Columns:
 def _values(values: pd.Series, widths: pd.Series, mark: str = "") -> list[Cell]:
     """Each with the decimals that suit its own station."""
     return [
-        Cell(*amounts([value], width), mark, key=value) for value, width in zip(values, widths, strict=True)
+        Cell(amounts([value], width)[0], mark, key=value) for value, width in zip(values, widths, strict=True)
     ]
 
 

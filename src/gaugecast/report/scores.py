@@ -71,14 +71,14 @@ def stations_table(view: ResultView) -> PageTable:
     }
     for metric in IN_UNITS:
         columns[HEADINGS[metric]] = [
-            Cell(*amounts([value], size, 4), key=value)
+            Cell(amounts([value], size, 4)[0], key=value)
             for value, size in zip(rows[metric], rows["rmse"], strict=True)
         ]
     for heading, metric, style in (
         ("90% band held", "coverage_90", ".0%"),
         ("Forecasts scored", "pairs", ",.0f"),
     ):
-        columns[heading] = [Cell(*texts([value], style), key=value) for value in rows[metric]]
+        columns[heading] = [Cell(texts([value], style)[0], key=value) for value in rows[metric]]
     return PageTable.of(columns, 2, total)
 
 

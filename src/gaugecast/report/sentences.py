@@ -114,7 +114,7 @@ def _on_all(briefing: Briefing) -> Iterator[str]:
         yield f"Within {span}, the highest forecast of {name} ranges from {ends} over {everywhere}."
     elif not target.class_groups:
         falls, rises = _some(briefing.change < 0), _some(briefing.change > 0)
-        yield f"In {span}, {name} is expected to be lower than now at {falls} of {everywhere}, and higher at {rises}."
+        yield f"In {span}, {name} is expected to be lower at {falls} of {everywhere}, and higher at {rises}."
     for group, members in target.class_groups.items():
         assert target.classes
         now = np.isin(np.take(target.classes.names, target.classes.classify(briefing.latest)), members)
@@ -129,8 +129,8 @@ def _on_all(briefing: Briefing) -> Iterator[str]:
         if len(others := briefing.ever(side)[~there]):
             where = f", at {others.idxmax()}" if others.max() >= 0.01 else ""
             text += (
-                f" {'Elsewhere, a' if there.any() else 'A'} crossing within {span} is more likely than not at "
-                f"{_some(others > 0.5)}. Its highest chance is {chance_text(others.max())}{where}."
+                f" {'Elsewhere, a' if there.any() else 'A'} crossing within {span} is more likely than not "
+                f"at {_some(others > 0.5)}. Its highest chance is {chance_text(others.max())}{where}."
             )
         yield text
 
