@@ -10,6 +10,7 @@ from gaugecast.cli.console import show_outlook
 from gaugecast.io.output import chance_text
 from gaugecast.io.variable import Variable
 from gaugecast.report.briefing import Briefing
+from gaugecast.report.fan import draw_fan
 from gaugecast.report.maps import draw_chance_map
 from gaugecast.report.outlook import overview_table
 from gaugecast.report.panel import with_unit
@@ -42,6 +43,16 @@ def test_the_console_sums_up_a_long_horizon(low_lake, capsys):
     printed = capsys.readouterr().out
     assert re.findall(r"^\d{4}-\S+ +(\d+)", printed, re.MULTILINE) == ["1", *map(str, range(5, 41, 5))]
     assert "Ever below" in printed and "above" not in printed.lower() and "9 of the 40 leads" in printed
+
+
+def test_a_simple_forecast_that_won_stands_beside_the_model(low_lake, capsys):
+    outlook = replace(low_lake, table=low_lake.table.assign(simple_forecast=2990.0))
+    show_outlook(outlook)
+    assert re.search(r"(?s)Simple forecast.* 2,990", capsys.readouterr().out)
+    (line,) = (
+        each for each in draw_fan(Briefing(outlook)).axes[0].lines if each.get_label() == "simple forecast"
+    )
+    assert line.get_ydata()[-1] == 2990
 
 
 def test_the_console_sums_up_many_stations_and_is_never_certain(network, capsys):

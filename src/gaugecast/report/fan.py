@@ -3,9 +3,10 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from gaugecast.forecast.columns import SIMPLE
 from gaugecast.report.briefing import Briefing
 from gaugecast.report.panel import draw_line, label_panel, label_time_axis
-from gaugecast.report.style import BLUE, GREY, Look, add_legend, panels
+from gaugecast.report.style import BLUE, GREEN, GREY, Look, add_legend, panels
 
 FAN_WIDTH = 4.3
 BANDS = {"50% band": ("q25", "q75", 0.3), "90% band": ("q05", "q95", 0.18)}
@@ -27,6 +28,8 @@ def draw_fan(briefing: Briefing) -> Figure:
         for label, (low, high, alpha) in BANDS.items():
             band = [latest, *rows[low]], [latest, *rows[high]]
             panel.fill_between(steps, *band, color=BLUE, alpha=alpha, linewidth=0, label=label)
+        if SIMPLE in rows:
+            panel.plot(steps, [latest, *rows[SIMPLE]], color=GREEN, linestyle="-.", label="simple forecast")
         panel.axvline(issue, color=GREY, linewidth=0.6, linestyle=":")
         label_panel(panel, briefing, station, past[0], steps[-1] + 1, reason)
     label_time_axis(axes[-1], briefing)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gaugecast.forecast.columns import Side, class_column
+from gaugecast.forecast.columns import SIMPLE, Side, class_column
 from gaugecast.report.briefing import Briefing, side_text
 from gaugecast.report.sentences import LEAST_DATED
 from gaugecast.report.table import (
@@ -32,6 +32,7 @@ def forecast_table(briefing: Briefing, most: int = MOST_ROWS, brief: bool = Fals
     columns["Lead"] = [Cell(str(lead), key=lead) for lead in rows["lead"]]
     columns["Forecast"] = _values(rows["forecast"], widths, "best")
     columns["90% band"] = _bands(rows, widths)
+    columns |= _simple(rows, widths)
     for side in briefing.sides:
         has_ever = side.ever_column in rows and briefing.horizon > 1 and not side.holds(briefing.latest).all()
         if not (brief and has_ever) or briefing.is_amount:
@@ -62,6 +63,7 @@ def overview_table(briefing: Briefing, skill: pd.Series | None = None) -> PageTa
     columns[briefing.ahead(1).capitalize()] = _values(first["forecast"], widths)
     columns[briefing.ahead(briefing.horizon).capitalize()] = _values(last["forecast"], widths, "best")
     columns["Its 90% band"] = _bands(last, widths)
+    columns |= _simple(last, widths)
     if not briefing.is_amount:
         columns["Change"] = _values(briefing.change[stations], widths)
     elif briefing.horizon > 1:
@@ -85,6 +87,11 @@ def _first_date(briefing: Briefing, side: Side, station: str) -> Cell:
     if crossing["chance"] < LEAST_DATED:
         return Cell(NO_VALUE, key=np.inf)
     return Cell(briefing.record.step.label(crossing["likely"]), key=crossing["likely"].timestamp())
+
+
+def _simple(rows: pd.DataFrame, widths: pd.Series) -> Columns:
+    """The simple forecast that the model lost to, if it did."""
+    return {"Simple forecast": _values(rows[SIMPLE], widths)} if SIMPLE in rows else {}
 
 
 def _classes(heading: str, briefing: Briefing, values: pd.Series) -> Columns:
