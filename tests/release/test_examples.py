@@ -101,3 +101,14 @@ def test_the_lightning_page(command):
     assert "GRU beats persistence" in trained
     assert "Forecast of spi3" in predicted
     del sys.modules["my_package"]
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore")
+def test_the_reservoir_outlook_page(command):
+    (commands,) = (text for _, language, text in blocks("reservoir-outlook.md") if not language)
+    training, comparing = (shlex.split(line)[1:] for line in commands.splitlines())
+    (found,) = (text for _, language, text in blocks("reservoir-outlook.md") if language == "text")
+    assert found.strip() in command("", *training, "search=none", "report=false")
+    assert "Ever below 2,270" in command("", *comparing)
+    assert run_python("reservoir-outlook.md")["plans"].summary["difference"].iloc[1] < -3

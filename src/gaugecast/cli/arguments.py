@@ -14,6 +14,8 @@ from gaugecast.run.overrides import GROUPS, NAMES, by_column, choices, complete,
 LISTS = NAMES - {"data.station", "data.pet", "data.sheet"}
 LISTS |= {"data.predictors", "data.missing", "data.delay", "logger", "callbacks", "model._target_", "windows"}
 MAPPINGS = {"data.delay", "data.aggregate", "data.units", "windows"}
+LISTS |= {"plans"}
+MAPPINGS |= {"plans"}
 TEXTS = {*NAMES, *LISTS, *MAPPINGS, *GROUPS, "issue_time", "output", "run", "resume", "refit", "cluster"}
 TEXTS |= {
     f"data.{key}" for key in ("path", "freq", "decimal", "encoding", "domain", "val_start", "test_start")

@@ -13,6 +13,8 @@ gaugecast turns a station record into a tuned, verified forecast.
       forecast from a newer file; add archive=issued.csv to keep what was issued
   gaugecast verify run=runs/lake archive=issued.csv data.path=lake_today.csv
       score the issued forecasts, and see whether to refit
+  gaugecast plans run=runs/lake plans=[low.csv,high.csv] figure=plans.png
+      compare plans for a reservoir's release
   gaugecast inspect data.path=lake.csv
       see how a file is read
   gaugecast spi data.path=rain.csv data.target=precip data.scale=3 output=spi.csv
@@ -101,6 +103,19 @@ gaugecast verify: score the forecasts that predict has archived, and say whether
   accept_latest=true    score the latest values although they look like faults
   model._target_=CLASS  for a run of your own LightningModule, its class again
   output=FILE           the scores as CSV, in the columns of metrics.csv""",
+    "plans": """\
+gaugecast plans: compare plans for a release, with a run that was trained with data.known=[RELEASE].
+
+  gaugecast plans run=runs/lake plans=[10,25,40] figure=plans.png
+  gaugecast plans run=runs/lake plans=[low.csv,high.csv] data.path=lake_today.csv summary=plans.csv
+
+  plans=[A,B]           constant releases, or files with dates; {dry:low.csv,steady:25} names them.
+                        A file has the columns of data.known, or a column for each plan
+  figure=FILE           all plans in one figure: .png, .pdf or .svg
+  summary=FILE          a row for each plan
+  output=FILE           each plan's forecast at every lead
+
+run, data.path, data.predictors, issue_time and accept_latest are as in predict.""",
     "inspect": """\
 gaugecast inspect: show how a file is read: its step, period, gaps, and whatever was dropped.
 

@@ -13,7 +13,7 @@ from gaugecast.forecast.continuity import Suspect, find_suspects
 from gaugecast.forecast.missing_inputs import missing_inputs, widening
 from gaugecast.forecast.named_windows import parse_windows
 from gaugecast.forecast.outlook import Outlook
-from gaugecast.forecast.plan_notes import plan_notes
+from gaugecast.forecast.plan_notes import coming_values, plan_notes
 from gaugecast.forecast.saved import SavedModel
 from gaugecast.forecast.window_sums import forecast_windows
 from gaugecast.io.cells import listed
@@ -69,6 +69,7 @@ def issue(model: SavedModel, dataset: Dataset, issue_time: str | None = None) ->
     table = series.table(issues, columns)
     last, digits = series.last(issues)[:, 0], model.forecaster.digits
     outlook = Outlook(target, table, distribution, last, digits, series.record, model.grid or model.locations)
+    outlook = replace(outlook, coming=coming_values(series, issues))
     if windows := parse_windows(model.windows, dataset.record, layout.horizon):
         sums, unknown = forecast_windows(windows, series, issues, distribution)
         outlook, notes = replace(outlook, windows=sums), notes + unknown

@@ -1,6 +1,6 @@
 """The tables that go with a forecast: its paths, and when it may first cross each threshold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -33,6 +33,7 @@ class Outlook:
     record: Record  # the target, under its name, and its inputs, up to the issue time
     locations: Grid | np.ndarray | None  # of the record's stations: a grid, or as in `Source`
     windows: pd.DataFrame | None = None  # windows.csv, if any window is named
+    coming: dict[str, np.ndarray] = field(default_factory=dict)  # each known column, for each row of `table`
 
     def _by_issue(self, column: str) -> np.ndarray:
         return self.table[column].to_numpy().reshape(self.distribution.points.shape)

@@ -2,13 +2,26 @@
 
 import numpy as np
 
-from gaugecast.data.series import Issues, Series
+from gaugecast.data.series import Issues, Series, filled
 from gaugecast.forecast.distribution import ForecastDistribution
 from gaugecast.forecast.routing import Routed
 from gaugecast.io.cells import listed
 
 # The chance of passing a limit from which it is mentioned.
 NOTABLE = 0.05
+
+
+def _at_leads(values: np.ndarray, series: Series, issues: Issues) -> np.ndarray:
+    return values[issues.stations[:, None], issues.steps[:, None] + np.arange(1, series.layout.horizon + 1)]
+
+
+def coming_values(series: Series, issues: Issues) -> dict[str, np.ndarray]:
+    """Of each known column, by issue and then by lead. A planned flow is held through its gaps."""
+    planned = series.layout.balance.planned if series.layout.balance else ()
+    return {
+        name: _at_leads(filled(values) if name in planned else values, series, issues).ravel()
+        for name, values in series.ahead.items()
+    }
 
 
 def plan_notes(
@@ -23,9 +36,9 @@ def plan_notes(
         names = [series.record.stations[station] for station in issues.stations[chosen]]
         return f" at {listed(names, 10)}" * (len(series.record.stations) > 1)
 
-    notes, valid = [], (issues.stations[:, None], issues.steps[:, None] + np.arange(1, horizon + 1))
+    notes = []
     for flow in balance.planned:
-        if (gaps := np.isnan(series.ahead[flow][valid]).sum(axis=1)).any():
+        if (gaps := np.isnan(_at_leads(series.ahead[flow], series, issues)).sum(axis=1)).any():
             notes.append(
                 f"{flow} has no value at {gaps.max()} of the {horizon} leads{at(gaps > 0)}. There the "
                 "forecast assumes that it stays at its last value."

@@ -12,6 +12,7 @@ from gaugecast.data.source import Frame
 from gaugecast.errors import InputError
 from gaugecast.forecast.issue import issue
 from gaugecast.forecast.outlook import Outlook
+from gaugecast.forecast.plans import Plan
 from gaugecast.forecast.saved import SavedModel
 from gaugecast.forecast.update import Update, with_predictors, with_record
 from gaugecast.io.output import write_table
@@ -97,6 +98,7 @@ def predict(
     reading: Mapping[str, Any],
     issue_time: str | None,
     accept_latest: bool,
+    plan: Plan | None = None,
 ) -> Prediction:
     """Whichever of `source` and `predictors` is not given comes from the saved model."""
     outlooks, notes = {}, []
@@ -111,7 +113,7 @@ def predict(
             if predictors
             else update.dataset
         )
-        issued = issue(model, dataset, issue_time)
+        issued = issue(model, plan.applied(model, dataset, issue_time) if plan else dataset, issue_time)
         suspects = [*([] if issue_time else update.faults), *(each.text for each in issued.suspects)]
         if suspects and source is not None and not accept_latest:
             raise InputError(

@@ -13,12 +13,14 @@ from gaugecast.data.source import Data, as_sources
 from gaugecast.errors import InputError
 from gaugecast.forecast.archive import add_to_archive
 from gaugecast.forecast.outlook import CROSSING_DATES
+from gaugecast.forecast.plans import PlanSources
 from gaugecast.forecast.saved import SavedModel
 from gaugecast.forecast.storage import load_model
 from gaugecast.io.output import read_own_table
 from gaugecast.run.destination import checked_output, refuse_shared
 from gaugecast.run.folder import ABOUT, read_about, training_files
 from gaugecast.run.output import stacked
+from gaugecast.run.plans import PlanComparison, compare_plans
 from gaugecast.run.prediction import NO_THRESHOLDS, NO_WINDOWS, Prediction, predict, with_windows
 from gaugecast.settings import named_texts
 
@@ -167,6 +169,29 @@ class Run:
             Path(archive).expanduser(),
             as_sources(data)[0] if data is not None else None,
             {"timezone": timezone} if timezone else {},
+            accept_latest,
+        )
+        _warn(found.notes)
+        return found
+
+    def compare_plans(
+        self,
+        plans: PlanSources,
+        data: Data | None = None,
+        *,
+        predictors: Data | Sequence[Data] = (),
+        issue_time: str | pd.Timestamp | None = None,
+        accept_latest: bool = False,
+        timezone: str | None = None,
+    ) -> PlanComparison:
+        """A forecast for each plan: a constant release, a Series, a frame or a file. Also see `issue`."""
+        found = compare_plans(
+            [part.model for part in self.parts.values()],
+            plans,
+            as_sources(data)[0] if data is not None else None,
+            as_sources(predictors),
+            {"timezone": timezone} if timezone else {},
+            None if issue_time is None else str(issue_time),
             accept_latest,
         )
         _warn(found.notes)
