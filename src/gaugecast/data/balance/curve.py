@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.polynomial import Polynomial
+from numpy.polynomial.polynomial import Polynomial, polyvander
 from scipy.integrate import cumulative_trapezoid
 
 from gaugecast.data.balance.regression import least_deviations
 
 LEAST_VALUES = 30
+# Of the polynomial. The first can follow a side valley. The second is for when the first bends back.
+DEGREES = (5, 3)
 # Storage is read from a table of levels, so it lies this close to the curve, as a share of its spread.
 CLOSE = 0.05
 # Beyond the levels seen, the surface area keeps its trend, down to this share of the smallest seen.
@@ -44,17 +46,21 @@ class Curve:
 
 
 def curve_from_storage(levels: np.ndarray, storages: np.ndarray) -> Curve | None:
-    """A cubic, as for a valley that widens in two directions. None if the values follow no rising curve."""
+    """None if the values follow no rising curve."""
     both = ~np.isnan(levels + storages)
     levels, storages = levels[both], storages[both]
     if len(levels) < LEAST_VALUES or not (span := _span(levels)):
         return None
     heights = (levels - span[0]) / span[1]
     inside = np.abs(heights) <= 1
-    weights, errors = least_deviations(np.vander(heights[inside], 4, increasing=True), storages[inside])
-    if np.median(errors) >= CLOSE * np.median(np.abs(storages - np.median(storages))):
-        return None
-    return _tabled(span, Polynomial(weights).deriv()(GRID[SEEN]) / span[1], weights[0])
+    for degree in DEGREES:
+        weights, errors = least_deviations(polyvander(heights[inside], degree), storages[inside])
+        is_close = np.median(errors) < CLOSE * np.median(np.abs(storages - np.median(storages)))
+        if is_close and (
+            curve := _tabled(span, Polynomial(weights).deriv()(GRID[SEEN]) / span[1], weights[0])
+        ):
+            return curve
+    return None
 
 
 def curve_from_flows(levels: np.ndarray, rises: np.ndarray, gains: np.ndarray) -> Curve | None:
@@ -63,7 +69,7 @@ def curve_from_flows(levels: np.ndarray, rises: np.ndarray, gains: np.ndarray) -
         return None
     heights = ((levels - span[0]) / span[1]).clip(-1, 1)
     # The rise is the noisy one of the two, so it is what is explained.
-    weights, _ = least_deviations(np.vander(heights, 3, increasing=True) * gains[:, None], rises)
+    weights, _ = least_deviations(polyvander(heights, 2) * gains[:, None], rises)
     rise = Polynomial(weights)(GRID[SEEN])
     return _tabled(span, 1 / rise) if rise.min() > 0 else None
 
@@ -78,8 +84,9 @@ def _tabled(span: tuple[float, float], areas: np.ndarray, middle: float | None =
     """From the surface `areas` at the levels seen, and the storage at the `middle` one."""
     if areas.min() <= 0:
         return None
-    slope = max(np.polyfit(GRID[SEEN], areas, 1)[0], 0)
-    extended = np.interp(GRID, GRID[SEEN], areas) + slope * (GRID.clip(-3, 3) - GRID.clip(-1, 1))
+    lowest, halfway, highest = np.interp([-1, 0, 1], GRID[SEEN], areas)
+    slopes = np.where(GRID < 0, halfway - lowest, highest - halfway).clip(0)
+    extended = np.interp(GRID, GRID[SEEN], areas) + slopes * (GRID.clip(-3, 3) - GRID.clip(-1, 1))
     levels, area = span[0] + span[1] * GRID, float(areas.mean())
     volumes = cumulative_trapezoid(np.maximum(extended, LEAST_AREA * areas.min()) / area, levels, initial=0)
     if middle is not None:

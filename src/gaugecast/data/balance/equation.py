@@ -18,7 +18,7 @@ from gaugecast.data.windows import sample
 from gaugecast.io.step import Step
 
 STORAGE_NAME = re.compile(
-    r"stor|vol|content|(?<![a-z])(k?af|mcm|[hk]m3)(?![a-z])|inhalt|almacen|库容|庫容|蓄水|貯水量|حجم",
+    r"stor(?!m)|vol(?!t)|content|(?<![a-z])(k?af|mcm|[hk]m3)(?![a-z])|inhalt|almacen|库容|庫容|蓄水|貯水量|حجم",
     re.IGNORECASE,
 )
 RATE_NAME = re.compile(r"cfs|cms|m[3³][ _/]?s|cumec|cusec", re.IGNORECASE)
@@ -61,8 +61,7 @@ class Equation:
 def curves_of(columns: Mapping[str, np.ndarray], target: str) -> dict[str, Curve]:
     """The other columns that rise and fall with the target, each as if it were its storage."""
     frame = pd.DataFrame(columns)
-    with np.errstate(all="ignore"):
-        alike = frame.drop(columns=target).corrwith(frame[target], method="spearman") > ALIKE
+    alike = frame.iloc[sample(len(frame), MOST_ROWS)].rank().corr()[target].drop(target) > ALIKE
     found = {name: curve_from_storage(columns[target], columns[name]) for name in alike.index[alike]}
     return {name: curve for name, curve in found.items() if curve}
 

@@ -10,9 +10,11 @@ from gaugecast.data.balance.curve import Curve
 from gaugecast.data.balance.equation import STORAGE_NAME, TIMINGS, Equation, curves_of, find_equation
 from gaugecast.io.cells import listed
 from gaugecast.io.record import Record
+from gaugecast.io.vocabulary import RAIN
 
 LEVEL_NAME = re.compile(r"level|elev|stage|pool|forebay|pegel|nivel|niveau|cota|水位|تراز", re.IGNORECASE)
 RELEASE_NAME = re.compile(r"release|outflow|spill|turbin|abgabe|出库|放流|خروجی", re.IGNORECASE)
+WEATHER_NAME = re.compile(rf"{RAIN.pattern}|temp|wind|pressure|tide", re.IGNORECASE)
 # A smaller share of the inflow, such as the rain on the lake, says more as a sign of the inflow to come.
 LEAST_INFLOW = 0.2
 
@@ -84,7 +86,7 @@ def find_balance(
         if name in planned:
             without = [training.stations[each] for each in stations if name not in plans.get(each, ())]
             notes += _describe_plan(name, target, without)
-        elif is_lake or equations or RELEASE_NAME.search(name):
+        elif RELEASE_NAME.search(name) or ((is_lake or equations) and not WEATHER_NAME.search(name)):
             notes.append(
                 f"{name} could not be tied to a water balance of {target}, so it is an input like any other: "
                 "a change in it may not move the forecast by its own volume. A balance needs the inflow and "
