@@ -56,11 +56,16 @@ def widening(
         if not len((past := past.take(~np.isnan(whole.values[past]))).steps):
             continue
         lacking = as_known(record.with_columns(columns), target, layout, length)
-        points = forecaster.points(whole, past)
-        errors = points - whole.observed(past, length)
+        found = [
+            forecaster.points(whole, past),
+            forecaster.points(lacking, past),
+            whole.observed(past, length),
+        ]
+        if layout.balance:  # so that a level and its storage get the same factor
+            found = [layout.balance.volumes(each, past.stations) for each in found]
+        points, changed, observed = found
+        errors = points - observed
         np.add.at(usual, past.stations, np.nan_to_num(errors) ** 2)
-        np.add.at(
-            added, past.stations, (forecaster.points(lacking, past) - points) ** 2 * np.isfinite(errors)
-        )
+        np.add.at(added, past.stations, (changed - points) ** 2 * np.isfinite(errors))
     factors = np.sqrt(1 + np.divide(added, usual, out=np.zeros_like(added), where=usual > 0))[issues.stations]
     return np.where(factors < LEAST_WIDENING, 1.0, factors)
