@@ -21,6 +21,7 @@ data:
   inputs: null
   exclude: []
   known: []
+  balance: true
   trusted: []
   kinds: {}
   bounds: null

@@ -66,6 +66,7 @@ class DataSettings(Reading):
     inputs: Names | None = None
     exclude: Names = ()
     known: Names = ()
+    balance: bool = True
     trusted: Names = ()
     kinds: dict[str, Kind] = Field(default_factory=dict)
     bounds: Annotated[tuple[FiniteFloat | None, FiniteFloat | None], AfterValidator(_ordered)] | None = None

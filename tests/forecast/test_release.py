@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*stale", "ignore:The band is up to")
+pytestmark = pytest.mark.filterwarnings("ignore:.*stale", "ignore:The band is up to", "ignore:.*lost to")
 DAY, HORIZON = 0.0864, 10
 PLANNED = {"known": "release", "horizon": HORIZON}
 VALUES = ["forecast", "q05", "q50", "q95"]
@@ -46,6 +46,22 @@ def test_with_any_model(train, dam, model):
     assert moved.div(np.arange(1, HORIZON + 1), axis=0).to_numpy() == pytest.approx(10 * DAY, rel=1e-3)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("shift", [-1, 1])
+def test_a_release_that_is_stamped_early_or_late_counts_on_its_real_day(train, dam, shift):
+    stamped = dam.assign(release=dam["release"].shift(shift))[1:-1]
+    run, leads = train(stamped, target="storage", **PLANNED), np.arange(1, HORIZON + 1)
+    usual, more = (run.predict(planning(stamped, 20 + each * (leads == 5)))["forecast"] for each in (0, 50))
+    assert (usual - more).to_numpy() == pytest.approx(50 * DAY * (leads >= 5 - shift), abs=1e-3)
+
+
+@pytest.mark.slow
+def test_the_balance_can_be_turned_off(train, dam):
+    run = train(dam, target="storage", balance=False, **PLANNED)
+    assert "balance" not in set(run.metrics["model"])
+    assert not any("balance" in note for note in run.info["notes"])
+
+
 def test_level_and_storage_agree_with_the_curve(both):
     level, storage = (both.parts[name].hindcast[VALUES].to_numpy() for name in ("level", "storage"))
     assert storage_at(level) == pytest.approx(storage, abs=0.1)
@@ -84,6 +100,7 @@ def test_with_a_known_inflow_the_balance_is_the_forecast(train, dam):
     assert forecast.iloc[-1] == pytest.approx(dam["storage"].iloc[-1] + 30 * HORIZON * DAY, abs=0.5)
 
 
+@pytest.mark.slow
 def test_what_a_full_lake_spills_is_gone(train, dam):
     full = dam[: dam["storage"].idxmax()]
     top = full["storage"].iloc[-1] + 1

@@ -141,7 +141,7 @@ def _tasks_of(target: Target, files: RunData, data: DataSettings, origins: int) 
         inputs, left_out = choose_inputs(training, column, data, absent)
         known = tuple(name for name in dataset.known if name in inputs)
         balance, found = None, list[str]()
-        if target.name == column and not data.is_gridded:
+        if data.balance and target.name == column and not data.is_gridded:
             others = [name for name in files.source.columns if name in inputs and name != column]
             balance, found = find_balance(training, column, known, others, data.name == "reservoir")
         variables = tuple(dict.fromkeys([target.name, *inputs]))
