@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from gaugecast.cli.console import show_outlook
@@ -15,7 +16,8 @@ from gaugecast.report.maps import draw_chance_map
 from gaugecast.report.outlook import overview_table
 from gaugecast.report.panel import with_unit
 from gaugecast.report.sentences import in_words
-from gaugecast.report.table import round_leads
+from gaugecast.report.table import joint_cells, round_leads
+from gaugecast.targets.plain import JointTable
 
 
 @pytest.fixture(scope="module")
@@ -95,6 +97,14 @@ def test_an_axis_has_the_name_and_the_unit_once(low_lake, name, unit, label):
     record = replace(low_lake.record, variables={name: Variable(unit=unit)})
     outlook = replace(low_lake, target=replace(low_lake.target, name=name), record=record)
     assert with_unit(Briefing(outlook)) == label
+
+
+def test_a_joint_table_sorts_by_its_numbers():
+    text = pd.DataFrame(
+        {"station": list("dcba"), "chance": ["12%", "1%", "<1%", "–"], "rain": ["1,200", "90", "−3.5", "0"]}
+    )
+    table = joint_cells(JointTable("a.csv", text, "A", text, 1))
+    assert np.transpose(table.ranks).tolist() == [[4, 3, 2, 1], [4, 3, 2, 1], [4, 3, 1, 2]]
 
 
 @pytest.mark.parametrize("most", [2, 7, 12])

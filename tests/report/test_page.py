@@ -56,6 +56,10 @@ def test_only_the_side_that_matters_is_scored(network):
     assert events == ["below 47", "ever below 47", "below 47"]
 
 
+def test_the_start_and_end_of_a_drought_are_scored(drought):
+    assert {"drought starts", "drought ends", "extremely dry"} <= {row[0] for row in drought.page.rows}
+
+
 def test_it_needs_nothing_outside_itself(drought):
     tags = drought.page.tags
     links = [value for _, each in tags for key, value in each.items() if key.endswith(("href", "src"))]
@@ -70,7 +74,8 @@ def test_its_numbers_are_those_of_the_run(drought):
     for model, rmse in overall(result.metrics, "rmse")["all"].items():
         assert [model.replace("_", " "), f"{rmse:.4f}"] in [row[:2] for row in rows]
     first = result.forecast.iloc[0]
-    cells = dict(zip(*rows[:2], strict=True))
+    top = next(place for place, row in enumerate(rows) if "Forecast" in row)
+    cells = dict(zip(*rows[top : top + 2], strict=True))
     assert float(cells["Forecast"].replace("−", "-")) == pytest.approx(first["forecast"], abs=0.005)
     assert cells["Drought"] == f"{first.filter(regex='_dry$').sum():.0%}"
 

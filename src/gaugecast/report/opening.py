@@ -20,6 +20,7 @@ from gaugecast.targets.plain import JointTable
 
 # By file name. A figure that has nothing to show is None.
 FIGURES = {"forecast": draw_fan, "forecast_map": maps.draw_forecast_map, "chance_map": maps.draw_chance_map}
+MOST_LEADS = 24
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Opening:
     paragraphs: list[str]
     figures: dict[str, PageFigure]
     overview: PageTable | None
-    forecast: PageTable
+    forecasts: list[PageTable]  # a long horizon's round leads, and then all
 
 
 def make_opening(
@@ -40,9 +41,10 @@ def make_opening(
         for name, draw in FIGURES.items()
         if (figure := draw(briefing))
     }
-    return Opening(
-        briefing, in_words(briefing), figures, overview_table(briefing, skill), forecast_table(briefing)
-    )
+    overview, forecasts = overview_table(briefing, skill), [forecast_table(briefing)]
+    if not overview and briefing.horizon > MOST_LEADS:
+        forecasts.insert(0, forecast_table(briefing, MOST_LEADS // 2))
+    return Opening(briefing, in_words(briefing), figures, overview, forecasts)
 
 
 @styled()

@@ -8,7 +8,8 @@ import pandas as pd
 from gaugecast.forecast.columns import Side, class_column
 from gaugecast.io.output import chance_text
 from gaugecast.report.briefing import Briefing, side_text
-from gaugecast.report.table import amounts, spoken
+from gaugecast.report.table import amounts, spoken, texts
+from gaugecast.targets.plain import Target
 
 # Up to this horizon the first lead is told beside the last.
 SHORT_HORIZON = 12
@@ -69,7 +70,7 @@ def _on_classes(briefing: Briefing, rows: pd.DataFrame) -> Iterator[str]:
     target, times = briefing.target, rows["valid_time"].map(briefing.record.step.label)
     for name in target.class_groups:
         parts = map("{} for {}".format, map(chance_text, rows[name]), times)
-        yield f"The chance of {name} is {' and '.join(parts)}."
+        yield f"The chance of {_group(target, name)} is {' and '.join(parts)}."
     if target.classes and not target.class_groups:
         shares = rows[list(map(class_column, target.classes.names))].set_axis(target.classes.names, axis=1)
         names, chances = shares.idxmax(axis=1).map(spoken), shares.max(axis=1).map(chance_text)
@@ -115,14 +116,13 @@ def _on_all(briefing: Briefing) -> Iterator[str]:
     elif not target.class_groups:
         falls, rises = _some(briefing.change < 0), _some(briefing.change > 0)
         yield f"In {span}, {name} is expected to be lower at {falls} of {everywhere}, and higher at {rises}."
-    for group, members in target.class_groups.items():
-        assert target.classes
-        now = np.isin(np.take(target.classes.names, target.classes.classify(briefing.latest)), members)
-        later = " and at ".join(
-            f"{_some(briefing.at_lead(lead)[group] > 0.5)} {briefing.ahead(lead)}"
-            for lead in dict.fromkeys([1, briefing.horizon])
+    for group in target.class_groups:
+        first, last = (_some(briefing.at_lead(lead)[group] > 0.5) for lead in (1, briefing.horizon))
+        later = f", and at {last} {briefing.ahead(briefing.horizon)}" if briefing.horizon > 1 else ""
+        yield (
+            f"{_group(target, group).capitalize()} is more likely than not at {first} of {everywhere} "
+            f"{briefing.ahead(1)}{later}."
         )
-        yield f"There is {group} now at {_some(now)} of {everywhere}. It is more likely than not at {later}."
     for side in briefing.sides:
         there = side.holds(briefing.latest)
         text = f"The latest value is {_beyond(briefing, side)} at {_some(there)} of {everywhere}."
@@ -133,6 +133,14 @@ def _on_all(briefing: Briefing) -> Iterator[str]:
                 f"at {_some(others > 0.5)}. Its highest chance is {chance_text(others.max())}{where}."
             )
         yield text
+
+
+def _group(target: Target, name: str) -> str:
+    """With its limit, since a drought that has started also lasts through months above that."""
+    names = target.class_groups[name]
+    if not target.classes or names != target.classes.names[: len(names)]:
+        return name
+    return f"{name} ({texts([target.classes.edges[len(names) - 1]], 'g')[0]} or less)"
 
 
 def _some(where: np.ndarray | pd.Series) -> str:

@@ -49,7 +49,20 @@ class PageTable:
 
 
 def joint_cells(table: JointTable) -> PageTable:
-    return PageTable.of(table.text.to_dict("list"), table.labels)
+    """Its columns of numbers sort by the first number in each cell."""
+    columns: Columns = {}
+    for place, (name, column) in enumerate(table.text.astype(str).items()):
+        first = (
+            column.str.replace(",", "").str.replace("−", "-").str.extract(r"(-?\d+\.?\d*)")[0].astype(float)
+        )
+        # "<1%" comes before "1%".
+        keys = first + 1e-6 * (column.str.startswith(">").astype(int) - column.str.startswith("<"))
+        columns[f"{name[:1].upper()}{name[1:]}"] = (
+            list(column)
+            if place < table.labels
+            else [Cell(text, key=key) for text, key in zip(column, keys, strict=True)]
+        )
+    return PageTable.of(columns, table.labels)
 
 
 def spoken(name: str) -> str:

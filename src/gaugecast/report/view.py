@@ -11,6 +11,7 @@ from gaugecast.evaluation.events import Event
 from gaugecast.evaluation.results import TargetResult
 from gaugecast.evaluation.scores import ALL
 from gaugecast.evaluation.verdict import against_best
+from gaugecast.forecast.columns import sides
 from gaugecast.report.briefing import MOST_STATIONS, Briefing, side_text
 from gaugecast.report.table import spoken
 
@@ -67,13 +68,14 @@ class ResultView:
 
     @cached_property
     def events(self) -> dict[str, Event]:
-        """By name in words: the classes, and the side of each threshold that matters."""
-        found, classes = {event.name: event for event in self.result.events}, self.result.target.classes
-        events = {spoken(name): found[name] for name in (classes.names if classes else ())}
+        """By name in words. Of a threshold's events, only those on the side that matters."""
+        found = {f"p_{event.name}": event for event in self.result.events}
+        hidden = {name for side in sides(self.result.target) for name in (side.column, side.ever_column)}
+        events = {spoken(event.name): event for name, event in found.items() if name not in hidden}
         for side in self.briefing.sides:
-            events[side_text(side)] = found[side.column.removeprefix("p_")]
+            events[side_text(side)] = found[side.column]
             if len(self.leads) > 1:
-                events[f"ever {side_text(side)}"] = found[side.ever_column.removeprefix("p_")]
+                events[f"ever {side_text(side)}"] = found[side.ever_column]
         return events
 
     @cached_property

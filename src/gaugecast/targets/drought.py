@@ -254,7 +254,7 @@ class DroughtTarget(Target):
             f"it is the total from now to that month, in the unit of {targets[0].column}."
         )
         sentences = tuple(_sentence(str(name), part) for name, part in text.groupby("Index", sort=False))
-        title = "Start and end of drought"
+        title, text = "Start and end of drought", text.sort_values("Now", kind="stable")  # droughts first
         return [JointTable(cls.joint_files[0], rows, title, text, text.shape[1] - 4, note, sentences)]
 
 
