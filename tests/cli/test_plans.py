@@ -113,3 +113,7 @@ def test_a_run_without_a_balance_or_a_plan_says_so(train, dam):
         train(dam.drop(columns="inflow"), **PLANNED).compare_plans([20, 30])
     with pytest.raises(InputError, match="reads no plan"):
         train(dam, target="storage").compare_plans([20, 30])
+
+
+def test_the_help_shows_how_to_name_plans(command):
+    assert "{dry:low.csv,steady:25}" in command("plans --help")

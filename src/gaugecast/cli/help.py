@@ -109,7 +109,7 @@ gaugecast plans: compare plans for a release, with a run that was trained with d
   gaugecast plans run=runs/lake plans=[10,25,40] figure=plans.png
   gaugecast plans run=runs/lake plans=[low.csv,high.csv] data.path=lake_today.csv summary=plans.csv
 
-  plans=[A,B]           constant releases, or files with dates; {dry:low.csv,steady:25} names them.
+  plans=[A,B]           constant releases, or files with dates; {{dry:low.csv,steady:25}} names them.
                         A file has the columns of data.known, or a column for each plan
   figure=FILE           all plans in one figure: .png, .pdf or .svg
   summary=FILE          a row for each plan
