@@ -38,7 +38,7 @@ def _on_station(briefing: Briefing, station: str) -> Iterator[str]:
     rows = briefing.rows_of(station)
     told = rows.iloc[[0, -1] if 1 < len(rows) <= SHORT_HORIZON else [-1]]
     yield " ".join(_on_values(briefing, station, told))
-    yield from _on_classes(briefing, told)
+    yield from _on_classes(briefing, rows, told)
     yield from (_on_threshold(briefing, station, side) for side in briefing.sides)
 
 
@@ -66,15 +66,18 @@ def _on_values(briefing: Briefing, station: str, told: pd.DataFrame) -> Iterator
             yield f"Its {word} is {value(peak['forecast'])}, for {label(peak['valid_time'])}."
 
 
-def _on_classes(briefing: Briefing, rows: pd.DataFrame) -> Iterator[str]:
+def _on_classes(briefing: Briefing, rows: pd.DataFrame, told: pd.DataFrame) -> Iterator[str]:
     target, times = briefing.target, rows["valid_time"].map(briefing.record.step.label)
     for name in target.class_groups:
-        parts = map("{} for {}".format, map(chance_text, rows[name]), times)
-        yield f"The chance of {_group(target, name)} is {' and '.join(parts)}."
+        parts = rows[name].map(chance_text) + " for " + times
+        text = f"The chance of {_group(target, name)} is {' and '.join(parts[told.index])}."
+        has_peak = rows[name].round(2).max() > told[name].round(2).max()
+        yield f"{text} Its highest is {parts[rows[name].idxmax()]}." if has_peak else text
     if target.classes and not target.class_groups:
-        shares = rows[list(map(class_column, target.classes.names))].set_axis(target.classes.names, axis=1)
+        shares = told[list(map(class_column, target.classes.names))].set_axis(target.classes.names, axis=1)
         names, chances = shares.idxmax(axis=1).map(spoken), shares.max(axis=1).map(chance_text)
-        yield f"The most likely class is {' and '.join(map('{} for {} ({})'.format, names, times, chances))}."
+        parts = names + " for " + times[told.index] + " (" + chances + ")"
+        yield f"The most likely class is {' and '.join(parts)}."
 
 
 def _on_threshold(briefing: Briefing, station: str, side: Side) -> str:

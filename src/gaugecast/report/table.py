@@ -58,7 +58,7 @@ def joint_cells(table: JointTable) -> PageTable:
         # "<1%" comes before "1%".
         keys = first + 1e-6 * (column.str.startswith(">").astype(int) - column.str.startswith("<"))
         columns[f"{name[:1].upper()}{name[1:]}"] = (
-            list(column)
+            [Cell(text, "whole") for text in column]
             if place < table.labels
             else [Cell(text, key=key) for text, key in zip(column, keys, strict=True)]
         )
