@@ -20,6 +20,7 @@ HEADINGS = {"rmse": "RMSE", "mae": "MAE", "bias": "Bias", "nse": "NSE", "r": "r"
 HEADINGS |= {"willmott": "Willmott", "directional_accuracy": "Direction", "class_accuracy": "Right class"}
 HEADINGS |= {"pod": "POD", "far": "FAR", "csi": "CSI"}
 ROWS_AT_ONCE = 1 << 18
+ROUNDING = 1e-5  # as a share of the 90% band
 
 Scores = dict[str, np.ndarray]
 
@@ -84,13 +85,17 @@ def _band_cases(hindcast: Hindcast) -> Scores:
             losses[first : first + ROWS_AT_ONCE] = loss(rows[list(QUANTILES)], rows["observed"])
         return losses
 
+    # Quantiles are rounded, and a rainless month puts a drought index exactly on the edge of its band.
+    slack = ROUNDING * (table["q95"] - table["q05"]).groupby(table["station"], observed=True).mean().min()
+
+    def held(lower: str, upper: str) -> np.ndarray:
+        return by_row(
+            lambda band, observed: coverage(band[lower] - slack, band[upper] + slack, observed), np.float16
+        )
+
     return {
-        "coverage_90": by_row(
-            lambda band, observed: coverage(band["q05"], band["q95"], observed), np.float16
-        ),
-        "coverage_50": by_row(
-            lambda band, observed: coverage(band["q25"], band["q75"], observed), np.float16
-        ),
+        "coverage_90": held("q05", "q95"),
+        "coverage_50": held("q25", "q75"),
         "crps": by_row(lambda band, observed: crps(band, observed, levels)),
         "pinball": by_row(lambda band, observed: pinball(band, observed, levels).mean(axis=-1)),
         "pinball_constant_band": hindcast.constant_band_loss,
