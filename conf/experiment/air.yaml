@@ -9,6 +9,7 @@ data:
   aqi: china_api_2001
   inputs: []
   lookback: 16
+  horizon: 1
 
 framing:
   anchor: level

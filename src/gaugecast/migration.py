@@ -43,6 +43,7 @@ def model_from_format_1(model: Plain) -> Plain:
         ),
         adaptation=None,
         rain=None,
+        same_day=None,
     )
     predictors = {name: _record(record) for name, record in dataset["predictors"].items()}
     return _typed(
@@ -51,7 +52,9 @@ def model_from_format_1(model: Plain) -> Plain:
         forecaster=forecaster,
         data=_typed("data_settings", values=_data(model["data"]) | {"timezone": "UTC"}),
         dataset=_typed(
-            "dataset", **dataset | {"record": _record(dataset["record"]), "predictors": predictors}
+            "dataset",
+            **dataset | {"record": _record(dataset["record"]), "predictors": predictors},
+            hours=None,
         ),
         ranges=model["ranges"],
         readings=_record(dataset["record"]),

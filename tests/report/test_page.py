@@ -145,7 +145,7 @@ def test_a_grid_has_maps(gridded):
 
 def test_air_has_its_index_and_grades(run):
     air = run({"data": "air", "data.target": "pm10_ug_m3", "data.aqi": "hj633"})
-    index, grades = (table.values for table in air.run_result.joint_tables)
+    index, grades, _ = (table.values for table in air.run_result.joint_tables)
     index, grades = index.iloc[0], grades.set_index("observed")
     assert f"{index['grade']} (partial)" in air.page.text
     assert ["good", *map(str, grades.loc["good"])] in air.page.rows

@@ -91,6 +91,7 @@ gaugecast predict: forecast from a saved run.
   report=FILE.html      the outlook as a page, in words and figures
   paths=FILE            its equally likely futures, as in paths.csv
   crossings=FILE        the chance and likely date of crossing each threshold
+  air_quality=FILE      the overall air-quality index, with the chance of each grade
   windows={{summer:jun-aug}}   more named windows; windows_file=FILE saves their table""",
     "verify": """\
 gaugecast verify: score the forecasts that predict has archived, and say whether to refit.

@@ -16,7 +16,7 @@ from gaugecast.run.run import Run
 from gaugecast.settings import NamedTexts, Names
 
 # Each setting that names a file for a further table, and that table of a `Prediction`.
-TABLES = {"paths": "paths", "crossings": "crossings", "windows_file": "windows"}
+TABLES = {"paths": "paths", "crossings": "crossings", "windows_file": "windows", "air_quality": "air_quality"}
 
 
 class PredictSettings(BaseModel):
@@ -28,6 +28,7 @@ class PredictSettings(BaseModel):
     crossings: str | None = None
     windows: NamedTexts = {}
     windows_file: str | None = None
+    air_quality: str | None = None
     issue_time: str | None = None
     accept_latest: bool = False
     path: str | None = None

@@ -19,6 +19,7 @@ class Dataset:
     predictors: dict[str, Record]
     delays: dict[str, int]
     known: tuple[str, ...]
+    hours: Record | None = None  # see `Target.hours`
 
     def joined(self, length: int) -> Record:
         """Every column over the first `length` steps, which may run past the record's end."""

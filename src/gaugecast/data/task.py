@@ -116,7 +116,7 @@ def build_tasks(
 def _tasks_of(target: Target, files: RunData, data: DataSettings, origins: int) -> list[Task]:
     own, column = files.prepared.record, target.column
     lookback, horizon = default_window(own.step)
-    lookback, horizon = data.lookback or lookback, data.horizon or horizon
+    lookback, horizon = data.lookback or lookback, data.horizon or target.default_horizon(data) or horizon
     if own.variables[column].kind == "direction":
         raise InputError(
             f"{column} is a direction: its values pass from 360 to 0, which a forecast cannot follow. "
@@ -129,6 +129,7 @@ def _tasks_of(target: Target, files: RunData, data: DataSettings, origins: int) 
     )
     refuse_interpolated(faults, files.prepared.screened, [column])
     dataset, notes = assemble(files.source, own, files.predictors, data, column, lookback)
+    dataset = replace(dataset, hours=target.hours(files.prepared.screened, own))
     refuse_shifted_target(own, column, data.trusted)
     observed = observed_steps(own.columns[column])
     record = dataset.joined(observed[-1] + 1 + horizon)

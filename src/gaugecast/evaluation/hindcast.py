@@ -16,6 +16,7 @@ from gaugecast.forecast.adaptation import Adaptation
 from gaugecast.forecast.columns import QUANTILES
 from gaugecast.forecast.distribution import ForecastDistribution
 from gaugecast.forecast.forecaster import Forecaster
+from gaugecast.io.record import Record
 from gaugecast.models.simple import simple_forecasts
 
 
@@ -26,6 +27,8 @@ class Origin(NamedTuple):
     issues: Issues
     distribution: ForecastDistribution
     observed: np.ndarray  # [issue, lead]
+    forecaster: Forecaster
+    hours: Record | None  # as in `Dataset`
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,8 @@ def hindcast(task: Task, forecaster: Forecaster, rivals: Mapping[str, Forecaster
     series = as_known(task.record, task.target, task.layout, periods.stop, task.doubt)
     issues = series.issues(periods.test_start, periods.stop)
     distribution, adaptation = forecaster.replay(series, issues)
-    origin = Origin(series, issues, distribution, task.series(end).observed(issues, end))
+    observed = task.series(end).observed(issues, end)
+    origin = Origin(series, issues, distribution, observed, forecaster, task.dataset.hours)
     columns = forecaster.columns(origin.distribution) | {"observed": origin.observed}
     loss = np.zeros_like(columns["forecast"])
     for offsets, level in zip(forecaster.error_model.constant.T, QUANTILES.values(), strict=True):

@@ -15,6 +15,7 @@ from gaugecast.forecast.adaptation import Adaptation, outside
 from gaugecast.forecast.error_model import ErrorModel, HeldOut, fit_error_model
 from gaugecast.forecast.forecaster import Forecaster
 from gaugecast.forecast.rain import fit_rain_model, unexplained
+from gaugecast.forecast.same_day import SameDayModel, fit_same_day
 from gaugecast.forecast.seasonal_errors import fit_seasonal_errors
 from gaugecast.forecast.weights import blend_weights
 from gaugecast.models.member import Estimator
@@ -35,6 +36,7 @@ class Blend:
     error_model: ErrorModel
     adaptation: Adaptation
     unexplained_rain: np.ndarray | None  # for a drought index
+    same_day: SameDayModel | None
 
     @property
     def shares(self) -> dict[str, float]:
@@ -49,7 +51,9 @@ class Blend:
         error_model = self.error_model.with_seasons_of(modelled.series(stop))
         shares = self.unexplained_rain
         rain = None if shares is None else fit_rain_model(task.series(stop), shares)
-        return Forecaster(task.target, task.layout, members, self.weights, error_model, self.adaptation, rain)
+        return Forecaster(
+            task.target, task.layout, members, self.weights, error_model, self.adaptation, rain, self.same_day
+        )
 
 
 def cross_validate_blend(
@@ -89,6 +93,7 @@ def cross_validate_blend(
         error_model,
         _with_misses(adaptation, error_model, folds),
         unexplained(folds),
+        fit_same_day(task, folds),
     )
 
 

@@ -15,6 +15,7 @@ from gaugecast.forecast.distribution import ForecastDistribution
 from gaugecast.forecast.error_model import ErrorModel
 from gaugecast.forecast.rain import RainModel, constant_band
 from gaugecast.forecast.routing import Routed
+from gaugecast.forecast.same_day import HOURS_SEEN, SameDayModel
 from gaugecast.models.member import FittedMember
 from gaugecast.targets.plain import Target
 
@@ -31,6 +32,7 @@ class Forecaster:
     error_model: ErrorModel
     adaptation: Adaptation | None  # a model of format 1 has none
     rain: RainModel | None = None  # a drought index is read from its paths, which the members only move
+    same_day: SameDayModel | None = None  # for a pollutant with hourly values
 
     @property
     def without_rain(self) -> Self:
@@ -99,5 +101,6 @@ class Forecaster:
     def columns(self, distribution: ForecastDistribution) -> dict[str, np.ndarray]:
         """The forecast, quantiles and chances, each [issue, lead]."""
         quantiles = {name: self.rounded(distribution.quantile(level)) for name, level in QUANTILES.items()}
-        chances = chance_columns(self.target, distribution) | distribution.own_columns()
-        return {"forecast": distribution.points} | quantiles | chances
+        seen = {HOURS_SEEN: np.zeros(distribution.points.shape, int)} if self.same_day else {}
+        others = chance_columns(self.target, distribution) | seen | distribution.own_columns()
+        return {"forecast": distribution.points} | quantiles | others

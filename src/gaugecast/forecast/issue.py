@@ -14,6 +14,7 @@ from gaugecast.forecast.missing_inputs import missing_inputs, widening
 from gaugecast.forecast.named_windows import parse_windows
 from gaugecast.forecast.outlook import Outlook
 from gaugecast.forecast.plan_notes import coming_values, plan_notes
+from gaugecast.forecast.same_day import UNUSED_HOURS, find_today
 from gaugecast.forecast.saved import SavedModel
 from gaugecast.forecast.window_sums import forecast_windows
 from gaugecast.io.cells import listed
@@ -33,9 +34,18 @@ class Issued:
 def issue(model: SavedModel, dataset: Dataset, issue_time: str | None = None) -> Issued:
     target, layout, step = model.forecaster.target, model.forecaster.layout, dataset.record.step
     stop, notes = _find_stop(model, dataset, issue_time), []
+    today, same_day = (
+        None if issue_time else find_today(dataset.hours, dataset.record),
+        model.forecaster.same_day,
+    )
+    if today and not same_day:
+        today, notes = None, [UNUSED_HOURS.format(target.name, step.label(dataset.record.times[today.step]))]
+    stop = today.step if today else stop
     record = dataset.joined(stop + layout.horizon)
     series = as_known(record, target, layout, stop)
     issues = _latest(series, together=model.grid is not None)
+    if today:
+        issues = today.eve_of(issues)
     if not len(issues.steps):
         raise InputError(
             f"The forecast needs {step.count(layout.lookback + target.warm_up)} of {target.column} up to "
@@ -45,7 +55,9 @@ def issue(model: SavedModel, dataset: Dataset, issue_time: str | None = None) ->
     when = record.times[issues.steps.max()]
     if issue_time and when != record.times[stop - 1]:
         raise InputError(f"{target.name} is not known at issue_time={issue_time}. Try {step.label(when)}.")
-    if when < dataset.record.times[-1] and not issue_time and not layout.known:
+    if today:
+        notes.append(today.note(dataset.record, layout.horizon))
+    elif when < dataset.record.times[-1] and not issue_time and not layout.known:
         notes.append(
             f"The forecast is issued from {step.label(when)}, the last complete {step.name} of {target.name}."
         )
@@ -57,6 +69,9 @@ def issue(model: SavedModel, dataset: Dataset, issue_time: str | None = None) ->
     wider, lacking = _allow_for_gaps(model, record, issues)
     notes += _late_predictors(model, dataset, when) + _unusual(model, series, issues) + lacking
     distribution, _ = model.forecaster.caught_up(series).replay(series, issues, wider)
+    if today and same_day:
+        hours = today.hours[issues.stations]
+        distribution = same_day.update(series, issues, distribution, hours, model.forecaster.digits, wider)
     columns = model.forecaster.columns(distribution)
     notes += plan_notes(series, issues, distribution, model.ranges[target.name][1])
     if defeat := model.defeat:

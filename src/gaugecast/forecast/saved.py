@@ -11,6 +11,7 @@ from gaugecast.data.periods import Split
 from gaugecast.data.series import Layout
 from gaugecast.data.task import RunData, Task
 from gaugecast.forecast.forecaster import Forecaster
+from gaugecast.indices.daily import HOURS
 from gaugecast.io.grids.grid import Grid
 from gaugecast.io.record import Record
 from gaugecast.models.member import FittedMember
@@ -104,4 +105,10 @@ def _trimmed(dataset: Dataset, names: set[str], layout: Layout, stop: int) -> Da
         {name: kept(each) for name, each in dataset.predictors.items() if name in names},
         {name: delay for name, delay in dataset.delays.items() if name in names},
         layout.known,
+        dataset.hours and _last_days(dataset.hours),
     )
+
+
+def _last_days(hours: Record) -> Record:
+    start = max(len(hours.times) - 2 * HOURS, 0)
+    return _only(hours, hours.columns).between(start, len(hours.times))

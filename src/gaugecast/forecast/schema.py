@@ -26,6 +26,7 @@ from gaugecast.forecast.amounts import MonthlyClimate
 from gaugecast.forecast.error_model import ErrorModel
 from gaugecast.forecast.forecaster import Forecaster
 from gaugecast.forecast.rain import RainModel
+from gaugecast.forecast.same_day import SameDayModel
 from gaugecast.forecast.saved import Defeat, SavedModel
 from gaugecast.forecast.seasonal_errors import SeasonalErrors
 from gaugecast.indices.classes import Classes
@@ -68,7 +69,8 @@ OBJECTS = {
         "name forecaster data dataset ranges readings limits has_offsets widens_bands baselines defeat grid "
         "locations windows",
     ),
-    "forecaster": _entry(Forecaster, "target layout members weights error_model adaptation rain"),
+    "forecaster": _entry(Forecaster, "target layout members weights error_model adaptation rain same_day"),
+    "same_day_model": _entry(SameDayModel, "statistic means weights errors ranks"),
     "rain_model": _entry(RainModel, "target layout climates scores"),
     "monthly_climate": _entry(MonthlyClimate, "means"),
     "defeat": _entry(Defeat, "baseline model_rmse baseline_rmse"),
@@ -95,7 +97,7 @@ OBJECTS = {
     "fading_means": _entry(FadingMeans, "means until"),
     "classes": _entry(Classes, "names edges opening"),
     "standardized_index": _entry(StandardizedIndex, "scale distribution zeros parameters"),
-    "dataset": _entry(Dataset, "record predictors delays known"),
+    "dataset": _entry(Dataset, "record predictors delays known hours"),
     "record": _entry(Record, "step times stations columns variables stamped_at_end"),
     "variable": _entry(Variable, "kind unit low high aggregate restart role"),
     "limits": _entry(Limits, LIMIT_KEYS),

@@ -67,7 +67,8 @@ def with_record(model: SavedModel, source: str | Frame, reading: dict, accept_la
         for _, fault in recent[recent["latest"] & doubtful].iterrows()
     ]
     notes += [*record.notes, *describe_faults(recent, readings.step, stations)]
-    return Update(replace(model.dataset, record=_after(saved, record)), notes, latest)
+    hours = model.forecaster.target.hours(prepared.screened, record)
+    return Update(replace(model.dataset, record=_after(saved, record), hours=hours), notes, latest)
 
 
 def _as_saved(model: SavedModel, fresh: Source) -> tuple[Record, list[str]]:

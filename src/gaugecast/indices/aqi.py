@@ -45,6 +45,7 @@ class AirQuality(NamedTuple):
     lacking: tuple[str, ...]  # those pollutants
     capped: np.ndarray  # a concentration is past its table, so the index is a lower bound
     incomplete: np.ndarray  # partial, or a column has a gap here
+    shares: dict[str, np.ndarray]  # by pollutant: 1 where it is the primary one, and equal parts in a tie
 
 
 def covers(scheme: str, column: str) -> bool:
@@ -111,7 +112,11 @@ def air_quality(
     lacking = tuple(name for name in rules.tables if name not in indices)
     incomplete = np.isnan(stacked).any(axis=-1) | bool(lacking)
     grade = rules.grades.classify(value)
-    return AirQuality(value, grade, labels[leading @ bits], bool(lacking), lacking, capped, incomplete)
+    parts = leading / np.maximum(leading.sum(axis=-1, keepdims=True), 1)
+    shares = dict(zip(indices, np.moveaxis(parts, -1, 0), strict=True))
+    return AirQuality(
+        value, grade, labels[leading @ bits], bool(lacking), lacking, capped, incomplete, shares
+    )
 
 
 def _table(scheme: str, pollutant: Pollutant, daily_means: bool) -> Breakpoints:

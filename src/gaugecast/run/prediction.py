@@ -16,6 +16,7 @@ from gaugecast.forecast.plans import Plan
 from gaugecast.forecast.saved import SavedModel
 from gaugecast.forecast.update import Update, with_predictors, with_record
 from gaugecast.io.output import write_table
+from gaugecast.run.air_tables import air_tables
 from gaugecast.run.output import stacked, write_grid
 from gaugecast.run.window_tables import window_outlook
 from gaugecast.targets.plain import JointTable
@@ -64,10 +65,17 @@ class Prediction:
         return tables[0].values
 
     @property
+    def air_quality(self) -> pd.DataFrame:
+        """The overall index, with the chance of each grade, as in air_quality.csv."""
+        if not (tables := air_tables(self.outlooks)):
+            raise InputError("This run forecasts no graded pollutant. Train one with data=air.")
+        return tables[0].values
+
+    @property
     def joint_tables(self) -> list[JointTable]:
         targets = [model.forecaster.target for model in self.models]
         record = self.models[0].dataset.record
-        own = targets[0].joint_tables(targets, record, self.forecasts, {})
+        own = targets[0].joint_tables(targets, record, self.forecasts) + air_tables(self.outlooks)
         return own + window_outlook(self.outlooks, record.step)
 
     def write(self, path: Path) -> None:

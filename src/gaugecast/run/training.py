@@ -23,6 +23,7 @@ from gaugecast.instantiate import refuse_unnamed, targets_in
 from gaugecast.models.fitter import FitOptions
 from gaugecast.modules.fitter import TrainerFitter, check_trainer, make_loggers
 from gaugecast.run import folder as run_folder
+from gaugecast.run.air_tables import air_tables
 from gaugecast.run.loggers import logger_callbacks
 from gaugecast.run.output import write_results
 from gaugecast.run.pipeline import Earlier, run_target
@@ -216,9 +217,10 @@ def _claim(request: Request, about: dict[str, Any]) -> dict[str, Any]:
 def _gather(results: list[TargetResult], files: RunData, about: dict[str, Any]) -> RunResult:
     targets = [each.target for each in results]
     forecasts = {each.target.name: each.forecast for each in results}
-    hindcasts = {each.target.name: each.hindcast.table for each in results}
-    joint = targets[0].joint_tables(targets, files.prepared.record, forecasts, hindcasts)
-    joint += window_outlook({each.target.name: each.outlook for each in results}, results[0].record.step)
+    outlooks = {each.target.name: each.outlook for each in results}
+    joint = targets[0].joint_tables(targets, files.prepared.record, forecasts)
+    joint += air_tables(outlooks, {each.target.name: each.hindcast for each in results})
+    joint += window_outlook(outlooks, results[0].record.step)
     joint += window_skill({each.target.name: each.window_scores for each in results}, results[0].model)
     return RunResult(files.source.name, about["command"], results, files.source.grid, joint, about)
 

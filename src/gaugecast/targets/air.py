@@ -2,22 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
-import pandas as pd
 
 from gaugecast.errors import InputError
 from gaugecast.indices import aqi
+from gaugecast.indices.schemes import Statistic
 from gaugecast.io.record import Record
 from gaugecast.io.resample import has_ended, resample, stamped_at_start
 from gaugecast.io.step import Step
 from gaugecast.settings import DataSettings
-from gaugecast.targets.plain import JointTable, Target
+from gaugecast.targets.plain import Target
 
 DAY, HOUR = Step("day"), Step("hour")
-KEYS = ["station", "valid_time"]
+INDEX_FILE, GRADES_FILE, SCORES_FILE = "air_quality.csv", "grades.csv", "air_quality_scores.csv"
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class AirTarget(Target):
 
     settings = ("aqi",)
     saved_fields: ClassVar[Mapping[str, str]] = {key: key for key in ("scheme", "units", "daily_means")}
-    joint_files = ("air_quality.csv", "grades.csv")
+    joint_files = (INDEX_FILE, GRADES_FILE, SCORES_FILE)
     # The names that the air-quality paper uses.
     metric_aliases: ClassVar[Mapping[str, str]] = {"aae": "mae", "lse": "mse"}
 
@@ -72,73 +71,25 @@ class AirTarget(Target):
     def key_metrics(self) -> tuple[str, ...]:
         return *super().key_metrics, "directional_accuracy"
 
-    @classmethod
-    def joint_tables(
-        cls,
-        targets: Sequence[Self],
-        record: Record,
-        forecasts: Mapping[str, pd.DataFrame],
-        hindcasts: Mapping[str, pd.DataFrame],
-    ) -> list[JointTable]:
-        if not (graded := [target.name for target in targets if target.classes]):
-            return []
-        tables = [targets[0]._index_table(record, {name: forecasts[name] for name in graded})]
-        if hindcasts:
-            tables.append(targets[0]._grade_table({name: hindcasts[name] for name in graded}))
-        return tables
+    def default_horizon(self, data: DataSettings) -> int | None:
+        """Tomorrow, which is two days after the last complete one when a file ends in the afternoon."""
+        return (1 if self.daily_means else 2) if data.name == self.kind() else None
 
-    def _overall(self, tables: Mapping[str, pd.DataFrame], value: str = "forecast") -> pd.DataFrame:
-        """From tables with the same index. `partial` marks an index that lacks some of the pollutants."""
-        wide = pd.concat({name: table[value] for name, table in tables.items()}, axis=1).sort_index()
-        columns = {name: wide[name].to_numpy() for name in wide}
-        found = aqi.air_quality(self.scheme, columns, self.units, self.daily_means)
-        names = np.array([*aqi.find_scheme(self.scheme).grades.names, ""])
-        columns = {
-            "index": found.value,
-            "grade": names[found.grade],
-            "primary_pollutant": found.primary,
-            "partial": found.partial | found.incomplete,
-            "capped": found.capped,
-        }
-        return pd.DataFrame(columns, wide.index).reset_index()
+    def hours(self, readings: Record, record: Record) -> Record | None:
+        if not (self.classes and _has_hours(record)):
+            return None
+        own = {self.column: readings.columns[self.column]}
+        return _hours(replace(readings, columns=own), record)
 
-    def _index_table(self, record: Record, forecasts: Mapping[str, pd.DataFrame]) -> JointTable:
-        rows = self._overall({name: table.set_index(KEYS) for name, table in forecasts.items()})
-        text = pd.DataFrame(
-            {
-                **({"Station": rows["station"]} if len(record.stations) > 1 else {}),
-                "Valid": rows["valid_time"].map(record.step.label),
-                "Grade": rows["grade"].str.replace("_", " ") + np.where(rows["partial"], " (partial)", ""),
-                "Primary pollutant": rows["primary_pollutant"].replace("", "none"),
-                "Index": rows["index"].map("{:.0f}".format) + np.where(rows["capped"], "+", ""),
-            }
-        )
-        note = "A partial index lacks some of the scheme's pollutants, so the true one may be higher."
-        title = f"Air-quality index ({self.scheme})"
-        return JointTable(
-            self.joint_files[0], rows, title, text, text.shape[1] - 1, note if rows["partial"].any() else ""
-        )
+    @property
+    def statistic(self) -> Statistic:
+        """The daily figure of a graded pollutant."""
+        pollutant = aqi.recognise(self.column, self.units)
+        assert pollutant
+        return aqi.statistic(self.scheme, pollutant)
 
-    def _grade_table(self, hindcasts: Mapping[str, pd.DataFrame]) -> JointTable:
-        """Counts by observed and forecast grade, of the days on which every pollutant was observed."""
-        tables = [table.dropna(subset="observed").set_index([*KEYS, "lead"]) for table in hindcasts.values()]
-        complete = reduce(pd.Index.intersection, (table.index for table in tables))
-        shared = {name: table.loc[complete] for name, table in zip(hindcasts, tables, strict=True)}
-        observed, forecast = (
-            self._overall(shared, value)["grade"].rename(value) for value in ("observed", "forecast")
-        )
-        seen = [name for name in aqi.find_scheme(self.scheme).grades.names if name in {*observed, *forecast}]
-        counts = pd.crosstab(observed, forecast).reindex(index=seen, columns=seen, fill_value=0)
-        words, cases = [name.replace("_", " ") for name in seen], counts.to_numpy()
-        text = pd.DataFrame(cases, pd.Index(words, name="Observed"), [f"Forecast {word}" for word in words])
-        note = (
-            f"Of {cases.sum():,} forecasts in the test period, {np.trace(cases):,} had the right grade and "
-            f"{np.tril(cases, -1).sum():,} too low a grade. Both grades rest on the same pollutants."
-        )
-        title = "Forecast against observed grades"
-        return JointTable(
-            self.joint_files[1], counts.reset_index(), title, text.map("{:,}".format).reset_index(), 1, note
-        )
+    def air_quality(self, columns: Mapping[str, np.ndarray]) -> aqi.AirQuality:
+        return aqi.air_quality(self.scheme, columns, self.units, self.daily_means)
 
 
 def _scheme(record: Record, data: DataSettings) -> str:

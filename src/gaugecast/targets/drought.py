@@ -221,11 +221,7 @@ class DroughtTarget(Target):
 
     @classmethod
     def joint_tables(
-        cls,
-        targets: Sequence[Self],
-        record: Record,
-        forecasts: Mapping[str, pd.DataFrame],
-        hindcasts: Mapping[str, pd.DataFrame],
+        cls, targets: Sequence[Self], record: Record, forecasts: Mapping[str, pd.DataFrame]
     ) -> list[JointTable]:
         """A row for each scale and station, at the last lead whose window holds all the coming rain."""
         parts = {

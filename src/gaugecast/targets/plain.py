@@ -93,6 +93,14 @@ class Target:
         """The targets of a run, not yet fitted."""
         return [cls(column, column) for column in columns]
 
+    def default_horizon(self, data: DataSettings) -> int | None:
+        """In place of the one that the time step suggests."""
+        return None
+
+    def hours(self, readings: Record, record: Record) -> Record | None:
+        """Its hourly values on the days of `record`, if a day that has begun can be forecast from them."""
+        return None
+
     # Fitting
 
     def fit(self, record: Record, data: DataSettings, stop: int, test_start: int | None = None) -> Self:
@@ -183,13 +191,9 @@ class Target:
 
     @classmethod
     def joint_tables(
-        cls,
-        targets: Sequence[Self],
-        record: Record,
-        forecasts: Mapping[str, pd.DataFrame],
-        hindcasts: Mapping[str, pd.DataFrame],
+        cls, targets: Sequence[Self], record: Record, forecasts: Mapping[str, pd.DataFrame]
     ) -> list[JointTable]:
-        """Tables are by target. `predict` has no `hindcasts`."""
+        """`forecasts` are by target."""
         return []
 
 
