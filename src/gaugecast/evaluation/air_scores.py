@@ -36,7 +36,7 @@ def hindcast_index(
     origins = {name: each.origins for name, each in hindcasts.items()}
     keys = reduce(np.intersect1d, (np.concatenate(list(map(_keys, each))) for each in origins.values()))
     has_hours = any(each[0].forecaster.same_day for each in origins.values())
-    parts = []
+    parts: list[pd.DataFrame] = []
     for seen in sorted({*SCORED_HOURS, seen_now}) if has_hours else [0]:
         chosen = keys[sample(len(keys), MOST_ISSUES)] if seen else keys
         parts += _rows(target, origins, chosen, seen)

@@ -28,7 +28,7 @@ def score_windows(
     """
     others = {name: hindcast.by_issue(each) for name, each in (hindcast.rivals | hindcast.baselines).items()}
     parts, first = dict[str, list[Hindcast]](), 0
-    for series, issues, distribution, observed in hindcast.origins:
+    for series, issues, distribution, observed, *_ in hindcast.origins:
         own = {name: values[first : first + len(observed)] for name, values in others.items()}
         sums = [(name, each[0]) for name, each in window_sums(windows, series, issues).items()]
         for (name, each), rows in zip(sums, window_rows(sums, distribution), strict=True):

@@ -39,7 +39,8 @@ def issue(model: SavedModel, dataset: Dataset, issue_time: str | None = None) ->
         model.forecaster.same_day,
     )
     if today and not same_day:
-        today, notes = None, [UNUSED_HOURS.format(target.name, step.label(dataset.record.times[today.step]))]
+        notes.append(UNUSED_HOURS.format(target.name, step.label(dataset.record.times[today.step])))
+        today = None
     stop = today.step if today else stop
     record = dataset.joined(stop + layout.horizon)
     series = as_known(record, target, layout, stop)
