@@ -18,7 +18,7 @@ from gaugecast.evaluation.scores import ALL
 from gaugecast.io.step import Step
 
 # It is strict, because several tests are made, and made again every day.
-SIGNIFICANT = 0.001
+SIGNIFICANT = 0.01
 FEWEST_BLOCKS, MOST_BLOCKS, SHORTEST_BLOCK = 5, 10, 4
 # Leads and blocks are tried at lengths that grow by this factor.
 GROWTH = 3
@@ -44,7 +44,9 @@ def advise(issued: Hindcast | None, tested: pd.DataFrame, model: str, step: Step
                 True, f"{where} the 90% band held only {blocks['held'].mean():.0%} of the observations."
             )
         # In a hard season the simple forecast does worse too, and a refit would not help.
-        if _is_positive(blocks["error"] - ERROR_GROWTH * blocks["simple"].clip(lower=1)):
+        growth = blocks["error"] / blocks["simple"].clip(lower=1)
+        # The logarithm keeps one very bad block from hiding the others in its spread.
+        if _is_positive(np.log(growth.clip(lower=0.01) / ERROR_GROWTH)):
             return Advice(
                 True,
                 f"{where} the errors were {blocks['error'].mean():.1f} times those of the hindcast, against "
