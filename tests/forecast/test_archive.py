@@ -190,6 +190,18 @@ def test_no_path_destroys_an_archive_an_input_or_a_run(run, archive, lake, comma
         run.predict(archive=run.folder / "hindcast.csv")
 
 
+@pytest.mark.slow
+def test_the_chances_of_a_drought_outlook_are_scored(train, climate, tmp_path):
+    run, path = train(climate[:-12], data="spi", target="rain"), tmp_path / "issued.csv"
+    for months in range(12, 3, -1):
+        run.predict(climate[:-months], archive=path)
+    assert not list(tmp_path.glob("*.bak"))
+    found = set(run.verify(climate, archive=path).metrics["metric"])
+    assert {"class_accuracy", "brier_near_normal", "skill_vs_fallen_rain"} <= found
+    assert {name for name in found if "drought" in name} <= set(run.metrics["metric"])
+    assert any("drought" in name for name in found)
+
+
 def advice(seed, days, growth=1.0, simple_growth=1.0, band=1.645, horizon=9):
     """For forecasts of a random walk, whose errors overlap from one day to the next."""
     noise = np.random.default_rng(seed).normal(size=(2, days + horizon))
@@ -212,6 +224,7 @@ def advice(seed, days, growth=1.0, simple_growth=1.0, band=1.645, horizon=9):
 def test_a_refit_is_advised_for_a_real_loss_and_not_for_chance_or_a_hard_season():
     assert not any(advice(seed, 120).refit for seed in range(10))
     assert not advice(0, 120, growth=3, simple_growth=3).refit
+    assert sum("may still be chance" in advice(seed, 20, growth=2).text for seed in range(10)) > 5
     assert "too early" in advice(0, 15, growth=10).text
     assert "times those of the hindcast" in advice(0, 120, growth=3).text
     assert "90% band held only" in advice(0, 120, band=0.5).text

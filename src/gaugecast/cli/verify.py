@@ -75,7 +75,7 @@ def _show_scores(each: TargetVerification) -> None:
 
     def line(name: str, scores: pd.Series, model: str, metric: str, style: str) -> list[str]:
         values = (scores.get((model, metric, lead), np.nan) for lead in columns)
-        return [name, *("-" if np.isnan(value) else format(value, style) for value in values)]
+        return [name, *(format(value, style) if np.isfinite(value) else "-" for value in values)]
 
     def pair(name: str, metric: str, style: str) -> list[list[str]]:
         tested = [line("  in the hindcast", then, each.model.name, metric, style)] * bool(len(then))

@@ -33,33 +33,36 @@ class Advice(NamedTuple):
 
 def advise(issued: Hindcast | None, tested: pd.DataFrame, model: str, step: Step) -> Advice:
     """`issued` are this model's forecasts. `tested` is its metrics.csv, which may be empty."""
-    cases, needed = _cases(issued, tested, model, step) if issued else None, FEWEST_BLOCKS * SHORTEST_BLOCK
-    is_tested = False
-    for leads, blocks in _blocks(cases) if cases is not None else ():
-        is_tested = True
-        where = f"In the last {step.count(int(blocks.index[-1]))}, at "
-        where += f"leads 1 to {leads}," if leads > 1 else "lead 1,"
-        if _is_positive(LEAST_COVERAGE - blocks["held"]):
-            return Advice(
-                True, f"{where} the 90% band held only {blocks['held'].mean():.0%} of the observations."
-            )
-        # In a hard season the simple forecast does worse too, and a refit would not help.
-        growth = blocks["error"] / blocks["simple"].clip(lower=1)
-        # The logarithm keeps one very bad block from hiding the others in its spread.
-        if _is_positive(np.log(growth.clip(lower=0.01) / ERROR_GROWTH)):
-            return Advice(
-                True,
-                f"{where} the errors were {blocks['error'].mean():.1f} times those of the hindcast, against "
-                f"{blocks['simple'].mean():.1f} times for the best simple forecast.",
-            )
-    if is_tested:
+    tests = list(_blocks(_cases(issued, tested, model, step))) if issued else []
+    if not tests:
         return Advice(
-            False, "No refit is needed. The season or chance can explain any difference from the hindcast."
+            False,
+            "It is too early to say whether to refit. That needs observed forecasts of this run from "
+            f"{step.count(FEWEST_BLOCKS * SHORTEST_BLOCK)} or more.",
         )
+    signs = [sign for leads, blocks in tests for sign in _signs(leads, blocks, step)]
+    if sure := [text for excess, text in signs if _is_positive(excess)]:
+        return Advice(True, sure[0])
+    if unsure := [text for excess, text in signs if excess.mean() > 0]:
+        return Advice(False, f"A refit is not advised yet. {unsure[0]} That may still be chance.")
     return Advice(
-        False,
-        "It is too early to say whether to refit. That needs observed forecasts of this run from "
-        f"{step.count(needed)} or more.",
+        False, "No refit is needed. For the season, the forecasts do about as well as the hindcast."
+    )
+
+
+def _signs(leads: int, blocks: pd.DataFrame, step: Step) -> Iterator[tuple[pd.Series, str]]:
+    """For each sign of a loss: how far each block is past its limit, and the sign in words."""
+    where = f"In the last {step.count(int(blocks.index[-1]))}, at "
+    where += f"leads 1 to {leads}," if leads > 1 else "lead 1,"
+    held, error, simple = blocks["held"], blocks["error"], blocks["simple"]
+    yield LEAST_COVERAGE - held, f"{where} the 90% band held only {held.mean():.0%} of the observations."
+    # In a hard season the simple forecast does worse too, and a refit would not help.
+    growth = error / simple.clip(lower=1)
+    # The logarithm keeps one very bad block from hiding the others in its spread.
+    yield (
+        np.log(growth.clip(lower=0.01) / ERROR_GROWTH),
+        f"{where} the errors were {error.mean():.1f} times those of the hindcast, against "
+        f"{simple.mean():.1f} times for the best simple forecast.",
     )
 
 

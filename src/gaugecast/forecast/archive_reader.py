@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,7 +24,9 @@ from gaugecast.io.tables.sheet import read_sheet
 
 # These tell one forecast from another.
 ISSUE = ["target", "station", "issue_time"]
-NEEDED = ["issue_time", "valid_time", "lead", "forecast", *QUANTILES]
+NUMBERS = ["lead", "forecast", *QUANTILES]
+NEEDED = ["issue_time", "valid_time", *NUMBERS]
+CHANCES = ("p_", "chance_")
 # `latest` is the observation at the issue time, and `fitted_to` is the last one that the model was fitted to.
 ORIGIN = ["latest", "model", "fitted_to", "archived_at"]
 TIMES = ("issue_time", "valid_time", "fitted_to")
@@ -41,11 +44,8 @@ def read_archive(path: Path, content: bytes, records: Mapping[str, Record]) -> p
     record = next(iter(records.values()))
     known = {"target": tuple(records), "station": record.stations}
     sheet = _forecast_rows(path, content, [*(key for key in known if len(known[key]) > 1), *NEEDED])
-    parser, columns = NumberParser(sheet, Reading(), needs_numbers=True), {}
-    for name in sheet.columns:
-        is_number = name in ("lead", "forecast", "latest", *QUANTILES) or name.startswith("p_")
-        columns[name] = _numbers(parser, name) if is_number else unescaped(sheet.text(name).to_pandas())
-    table = pd.DataFrame(columns)
+    parser = NumberParser(sheet, Reading())
+    table = pd.DataFrame({name: _column(parser, name) for name in sheet.columns})
     table = table.assign(**_times(sheet, table["lead"].to_numpy(), record.step)).astype({"lead": int})
     _refuse(sheet, (np.diff(table[list(QUANTILES)]) < 0).any(axis=1), "", "its quantiles do not rise")
     for place, (key, names) in enumerate(known.items()):
@@ -65,7 +65,7 @@ def _forecast_rows(path: Path, content: bytes, needed: list[str]) -> Sheet:
         raise InputError(f"The archive cannot be read. {error}") from None
     own = {name: name for name in (*ISSUE, *NEEDED, *ORIGIN)}
     keys = {name: name_key(name).replace(" ", "_") for name in sheet.columns}
-    names = {name: key if key.startswith("p_") else own.get(key, name) for name, key in keys.items()}
+    names = {name: key if key.startswith(CHANCES) else own.get(key, name) for name, key in keys.items()}
     sheet = replace(sheet, columns={names[name]: cells for name, cells in sheet.columns.items()})
     if absent := [name for name in needed if name not in sheet.columns]:
         raise InputError(
@@ -82,6 +82,16 @@ def _refuse(sheet: Sheet, wrong: np.ndarray, column: str, problem: str) -> None:
         raise InputError(f"{sheet.where(int(wrong.argmax()), column)}: {problem}. {RESTORE}")
 
 
+def _column(parser: NumberParser, name: str) -> np.ndarray | pd.Series:
+    """A column that is not known here may be a target's own numbers, or a user's remarks."""
+    if name in ("latest", *NUMBERS) or name.startswith(CHANCES):
+        return _numbers(parser, name)
+    if name not in (*ISSUE, *TIMES, *ORIGIN):
+        with suppress(InputError):
+            return _numbers(parser, name)
+    return unescaped(parser.sheet.text(name).to_pandas())
+
+
 def _numbers(parser: NumberParser, name: str) -> np.ndarray:
     sheet = parser.sheet
     try:
@@ -91,7 +101,7 @@ def _numbers(parser: NumberParser, name: str) -> np.ndarray:
         raise InputError(f"{re.split(r'\. (?=Set|Correct)', str(error))[0]}. {RESTORE}") from None
     if not isinstance(values, np.ndarray):
         raise InputError(f"{sheet.name}: the column {name} holds text in place of numbers. {RESTORE}")
-    if name.startswith("p_"):
+    if name.startswith(CHANCES):
         values = np.where(matches(sheet.text(name), ".*%"), values / 100, values)
         _refuse(sheet, (values < 0) | (values > 1), name, "a chance must lie between 0 and 1")
     elif name in NEEDED:
