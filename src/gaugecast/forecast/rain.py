@@ -17,7 +17,7 @@ from scipy.special import ndtri
 from gaugecast.data.series import Issues, Layout, Series
 from gaugecast.data.task import Task
 from gaugecast.forecast.amounts import Amounts, MonthlyClimate
-from gaugecast.forecast.columns import QUANTILES
+from gaugecast.forecast.columns import CHANCE_DIGITS, QUANTILES
 from gaugecast.forecast.distribution import PATHS, HeldPaths, runs_of_issues
 from gaugecast.forecast.error_model import HeldOut
 from gaugecast.indices.classes import drought_changes, in_drought
@@ -62,10 +62,11 @@ class RainModel:
             scores += _shift(scores, index, departures[run])
             paths[run] = part.index(target, fallen[run], scores)
         paths.round(digits, out=paths)
-        columns = _drought_columns(in_drought(series.values)[issues], paths)
-        needed = coming.rain_to_normal(target, fallen) * columns["in_drought"]
-        points = paths.mean(axis=1, dtype=float).round(digits) + 0.0
-        return HeldPaths(points, paths, columns | {"rain_to_end": needed.round(digits)})
+        found = HeldPaths(paths.mean(axis=1, dtype=float).round(digits) + 0.0, paths)
+        found.columns.update(_drought_columns(in_drought(series.values)[issues], found))
+        needed = coming.rain_to_normal(target, fallen) * found.columns["in_drought"]
+        found.columns["rain_to_end"] = needed.round(digits)
+        return found
 
     def tuned(self, series: Series) -> Series:
         """`series` as the models read it."""
@@ -138,11 +139,16 @@ def _shift(scores: np.ndarray, index: np.ndarray, departures: np.ndarray) -> np.
     return (scores * weights[..., None]).sum(axis=1, keepdims=True).clip(-LIMIT, LIMIT)
 
 
-def _drought_columns(under_way: np.ndarray, paths: np.ndarray) -> dict[str, np.ndarray]:
-    columns = {"in_drought": np.broadcast_to(under_way[:, None], paths[:, 0].shape).astype(int)}
-    for name, (applies, happens) in drought_changes(under_way[:, None], paths).items():
+def _drought_columns(under_way: np.ndarray, found: HeldPaths) -> dict[str, np.ndarray]:
+    columns = {"in_drought": np.broadcast_to(under_way[:, None], found.points.shape).astype(int)}
+    # A count of paths is coarser than each lead's own chance, and must not contradict it.
+    least = {"drought_starts": found.at_most(-1), "drought_ends": 1 - found.at_most(0)}
+    for name, (applies, happens) in drought_changes(under_way[:, None], found.values).items():
+        chance = happens.mean(axis=1)
+        if name in least:
+            chance = np.maximum.accumulate(np.maximum(chance, least[name].round(CHANCE_DIGITS)), axis=1)
         # Without a drought no rain is needed, and that much is sure to come.
-        columns[f"chance_{name}"] = np.where(applies, happens.mean(axis=1), name == "rain_to_end")
+        columns[f"chance_{name}"] = np.where(applies, chance, name == "rain_to_end")
     return columns
 
 

@@ -257,7 +257,7 @@ class DroughtTarget(Target):
 def _sentence(name: str, text: pd.DataFrame) -> str:
     row, dry = text.iloc[0], (text["Now"] == "in drought").sum()
     if len(text) > 1:
-        return f"By {name}, {dry} of {len(text)} stations {'is' if dry == 1 else 'are'} in drought."
+        return f"{name} shows a drought at {dry or 'none'} of the {len(text)} stations."
     if not dry:
         return (
             f"{name} shows no drought. The chance that one starts by {row['By']} is {row['Drought starts']}."
