@@ -59,7 +59,10 @@ class RainModel:
         for run in runs_of_issues(*departures.shape):
             part, scores = coming.take(run), self.scores[issues.stations[run]] * wider[run, None, None]
             index = part.index(self.target, tuned_fallen[run], scores)
-            scores += _shift(scores, index, departures[run])
+            wanted = index.mean(axis=1) + departures[run]
+            scores += _shift(scores, index, wanted)
+            # The index is not linear in the scores, so one step falls short.
+            scores += _shift(scores, part.index(self.target, tuned_fallen[run], scores), wanted)
             paths[run] = part.index(target, fallen[run], scores)
         paths.round(digits, out=paths)
         found = HeldPaths(paths.mean(axis=1, dtype=float).round(digits) + 0.0, paths)
@@ -128,11 +131,12 @@ def _windows(scale: int, horizon: int) -> np.ndarray:
     return (np.tri(horizon) - np.tri(horizon, k=-scale)).T
 
 
-def _shift(scores: np.ndarray, index: np.ndarray, departures: np.ndarray) -> np.ndarray:
-    """The likeliest change of the scores that moves the mean index by `departures` [issue, lead].
+def _shift(scores: np.ndarray, index: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The likeliest change of the scores that moves the mean index to `wanted` [issue, lead].
 
     It is the regression of the scores on the index among the paths, as in an ensemble Kalman filter.
     """
+    departures = wanted - index.mean(axis=1)
     index = index - index.mean(axis=1, keepdims=True)
     covariance = index.swapaxes(1, 2) @ index / PATHS + RIDGE * np.eye(index.shape[2])
     weights = index @ np.linalg.solve(covariance, departures[..., None]) / PATHS
