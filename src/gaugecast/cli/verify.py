@@ -13,6 +13,7 @@ from gaugecast.cli.console import say, show_table
 from gaugecast.errors import InputError, settings_of
 from gaugecast.evaluation.scores import ALL
 from gaugecast.io.output import number_format, write_table
+from gaugecast.report.table import round_leads
 from gaugecast.run.destination import checked_output
 from gaugecast.run.folder import training_files
 from gaugecast.run.run import Run
@@ -67,7 +68,7 @@ def _show_scores(each: TargetVerification) -> None:
     )
     now, then = (_by_lead(metrics) for metrics in (each.metrics, each.tested))
     leads = sorted(scored["lead"].unique())
-    shown = sorted({*leads[:: -(-len(leads) // MOST_LEADS)], leads[-1]}) if len(leads) > 1 else []
+    shown = round_leads(int(leads[-1]), MOST_LEADS) if len(leads) > 1 else []
     columns = [ALL, *map(str, shown)]
     simple = [name for name in each.metrics["model"].unique() if name != each.label]
     best = min(simple, key=lambda name: now[name, "rmse", ALL])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -60,38 +61,33 @@ def cross_validate_blend(
     task: Task, tuned: Sequence[Estimator], splits: Sequence[Split], simple: Sequence[Estimator] = ()
 ) -> Blend:
     estimators, periods = [*tuned, *simple], [_validation(task, split) for split in splits]
+    by_split = zip(*(each.fit(task, splits) for each in estimators), strict=True)
     forecasts = [
-        [
-            member.predict(series, issues)
-            for member, (series, issues, _) in zip(each.fit(task, splits), periods, strict=True)
-        ]
-        for each in estimators
+        np.stack([each.predict(series, issues) for each in members])
+        for members, (series, issues, _) in zip(by_split, periods, strict=True)
     ]
-    errors = np.stack([np.vstack(each) for each in forecasts]) - np.vstack(
-        [observed for *_, observed in periods]
-    )
+    errors = np.hstack(forecasts) - np.vstack([observed for *_, observed in periods])
     weights = blend_weights(errors, np.concatenate([issues.stations for _, issues, _ in periods]))
-    weights[:, len(tuned) :] += RESERVE
-    used = np.flatnonzero((weights.max(axis=0) >= LEAST_WEIGHT) | (np.arange(len(estimators)) >= len(tuned)))
-    weights = weights[:, used] / weights[:, used].sum(axis=1, keepdims=True)
+    is_simple = np.arange(len(estimators)) >= len(tuned)
+    used = is_simple | (weights.max(axis=0) >= LEAST_WEIGHT)
+    weights = (weights + RESERVE * is_simple)[:, used]
+    weights /= weights.sum(axis=1, keepdims=True)
 
-    adaptation, folds = Adaptation.fresh(len(used), periods[0][0]), list[HeldOut]()
-    for fold in reversed(range(len(splits))):  # the earliest first
-        (series, issues, observed), start = periods[fold], splits[fold].start
-        points, adaptation = adaptation.blend(
-            weights, series, issues, [forecasts[each][fold] for each in used]
+    adaptation, folds = Adaptation.fresh(weights.shape[1], periods[0][0]), list[HeldOut]()
+    earliest_first = reversed([*zip(splits, periods, forecasts, strict=True)])
+    for (start, _), (series, issues, observed), members in earliest_first:
+        blend, adaptation = adaptation.blend(weights, series, issues, list(members[used]))
+        points = task.target.bounded(blend, series.last(issues))
+        folds.insert(
+            0, HeldOut(series, issues, observed, points, fit_seasonal_errors(task.series(start, start)))
         )
-        points, seasonal = (
-            task.target.bounded(points, series.last(issues)),
-            fit_seasonal_errors(task.series(start, start)),
-        )
-        folds.insert(0, HeldOut(series, issues, observed, points, seasonal))
     error_model = fit_error_model(folds, error_scale(task.series(task.periods.val_start)))
+    adaptation = _with_misses(adaptation, error_model, folds)
     return Blend(
-        [estimators[each] for each in used],
+        list(compress(estimators, used)),
         weights,
         error_model,
-        _with_misses(adaptation, error_model, folds),
+        adaptation,
         unexplained(folds),
         fit_same_day(task, folds),
     )

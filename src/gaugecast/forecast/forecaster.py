@@ -11,7 +11,7 @@ from gaugecast.data.series import Issues, Layout, Series
 from gaugecast.data.task import Task
 from gaugecast.forecast.adaptation import Adaptation
 from gaugecast.forecast.columns import QUANTILES, chance_columns
-from gaugecast.forecast.distribution import ForecastDistribution
+from gaugecast.forecast.distribution import ForecastDistribution, Margins
 from gaugecast.forecast.error_model import ErrorModel
 from gaugecast.forecast.rain import RainModel, constant_band
 from gaugecast.forecast.routing import Routed
@@ -61,42 +61,51 @@ class Forecaster:
         first = np.atleast_2d(self.weights)
         return self.adaptation.weights(first)[:, issues.stations] if self.adaptation else first.T[:, None]
 
+    def _modelled(self, series: Series) -> Series:
+        """What the members read and forecast: a drought index at their own scale, or a lake's volume."""
+        return self.rain.tuned(series) if self.rain else in_volume(series)
+
+    def _bounded(self, modelled: Series, issues: Issues, blend: np.ndarray) -> np.ndarray:
+        return self.rounded(modelled.target.bounded(blend, modelled.last(issues)))
+
+    def _blend(self, modelled: Series, issues: Issues) -> np.ndarray:
+        weighted = zip(self.members, self.member_weights(issues), strict=True)
+        blend = sum(weight * each.predict(modelled, issues) for each, weight in weighted)
+        return self._bounded(modelled, issues, np.asarray(blend))
+
+    def _margins(self, modelled: Series, issues: Issues) -> tuple[Margins, Adaptation | None]:
+        if not (state := self.adaptation):
+            return self.error_model.at(modelled, issues, self._blend(modelled, issues)), None
+        forecasts = [each.predict(modelled, issues) for each in self.members]
+        blend, state = state.blend(self.weights, modelled, issues, forecasts)
+        margins = self.error_model.at(modelled, issues, self._bounded(modelled, issues, blend))
+        return state.calibrate(modelled, issues, margins)
+
     def points(self, series: Series, issues: Issues) -> np.ndarray:
         """[issue, lead], inside the target's physical bounds, with the weights as they stand now."""
+        blend = self._blend(modelled := self._modelled(series), issues)
         if self.rain:
-            blend = self.without_rain.points(self.rain.tuned(series), issues)
             return self.rain.at(series, issues, blend, 1.0, self.digits).points
-        if (volume := in_volume(series)) is not series:
-            return self.rounded(Routing(series, volume, issues).points(self.points(volume, issues)))
-        weighted = zip(self.members, self.member_weights(issues), strict=True)
-        blend = np.asarray(sum(weight * each.predict(series, issues) for each, weight in weighted))
-        return self.rounded(series.target.bounded(blend, series.last(issues)))
+        return blend if modelled is series else self.rounded(Routing(series, modelled, issues).points(blend))
 
     def replay(
         self, series: Series, issues: Issues, wider: np.ndarray | float = 1.0
     ) -> tuple[ForecastDistribution, Adaptation | None]:
         """Forecasts that follow each other's errors, `wider` than usual, and the state that they leave."""
+        margins, state = self._margins(modelled := self._modelled(series), issues)
         if self.rain:
-            blended, state = self.without_rain.replay(self.rain.tuned(series), issues)
-            return self.rain.at(series, issues, blended.points, wider, self.digits), state
-        if (volume := in_volume(series)) is not series:
-            (volumes, state), routing = self.replay(volume, issues, wider), Routing(series, volume, issues)
-            return Routed(self.rounded(routing.points(volumes.points)), volumes, routing), state
-        if not (state := self.adaptation):
-            return self.error_model.at(series, issues, self.points(series, issues)).widened(wider), None
-        forecasts = [each.predict(series, issues) for each in self.members]
-        blend, state = state.blend(self.weights, series, issues, forecasts)
-        points = self.rounded(series.target.bounded(blend, series.last(issues)))
-        margins, state = state.calibrate(series, issues, self.error_model.at(series, issues, points))
-        return margins.widened(wider), state
+            return self.rain.at(series, issues, margins.points, wider, self.digits), state
+        if modelled is series:
+            return margins.widened(wider), state
+        routing = Routing(series, modelled, issues)
+        return Routed(self.rounded(routing.points(margins.points)), margins.widened(wider), routing), state
 
     def caught_up(self, series: Series) -> Self:
         """With the errors of the forecasts that it would have made since it was saved."""
-        if self.rain:
-            return replace(self, adaptation=self.without_rain.caught_up(self.rain.tuned(series)).adaptation)
-        if not self.adaptation or not len((issues := self.adaptation.unverified(series)).steps):
+        modelled = self._modelled(series)
+        if not self.adaptation or not len((issues := self.adaptation.unverified(modelled)).steps):
             return self
-        return replace(self, adaptation=self.replay(series, issues)[1])
+        return replace(self, adaptation=self._margins(modelled, issues)[1])
 
     def columns(self, distribution: ForecastDistribution) -> dict[str, np.ndarray]:
         """The forecast, quantiles and chances, each [issue, lead]."""

@@ -78,9 +78,9 @@ def issue(model: SavedModel, dataset: Dataset, issue_time: str | None = None) ->
     if defeat := model.defeat:
         columns[SIMPLE] = model.forecaster.rounded(model.baselines[defeat.baseline].predict(series, issues))
         notes.append(
-            f"{model.name} lost to {target.baseline_title(defeat.baseline)} in the test period, with an "
-            f"RMSE of {defeat.model_rmse:.4g} against {defeat.baseline_rmse:.4g}. That forecast stands "
-            f"beside it, as {SIMPLE}."
+            f"For {target.name}, {model.name} lost to {target.baseline_title(defeat.baseline)} in the test "
+            f"period, with an RMSE of {defeat.model_rmse:.4g} against {defeat.baseline_rmse:.4g}. That "
+            f"forecast stands beside it, as {SIMPLE}."
         )
     table = series.table(issues, columns)
     last, digits = series.last(issues)[:, 0], model.forecaster.digits

@@ -19,12 +19,14 @@ def error_ranks(errors: np.ndarray, stations: np.ndarray, times: np.ndarray, cou
     order = pd.util.hash_array((distinct.view(np.int64)[:, None] * PATHS + np.arange(PATHS)).ravel())
     order, seen = order.reshape(-1, PATHS), np.count_nonzero(~np.isnan(errors), axis=1)
     filled = pd.DataFrame(errors).interpolate(axis=1, limit_direction="both").to_numpy()
-    by_station = pd.Series(stations).groupby(stations).indices
-    ranks = np.empty((count, PATHS, errors.shape[1]), np.uint8)
-    for station in range(count):
-        own = by_station.get(station, ())
-        own = np.asarray(own) if len(own) >= FEWEST_ERRORS else np.arange(len(errors))
+
+    def ranks_among(own: np.ndarray) -> np.ndarray:
         own = own[seen[own] >= np.median(seen[own])]
         chosen = filled[own[order[when[own]].argmin(axis=0)]]
-        ranks[station] = chosen.argsort(axis=0, kind="stable").argsort(axis=0)
+        return chosen.argsort(axis=0, kind="stable").argsort(axis=0).astype(np.uint8)
+
+    ranks = np.tile(ranks_among(np.arange(len(errors))), (count, 1, 1))
+    for station, own in pd.Series(stations).groupby(stations).indices.items():
+        if len(own) >= FEWEST_ERRORS:
+            ranks[station] = ranks_among(own)
     return ranks
