@@ -1,6 +1,6 @@
 """Test RMSE of `model=auto` on six real tasks, beside the best of five peers.
 
-    python scripts/skill.py RECORDS [TASK ...]
+    python scripts/skill.py RECORDS [TASK ...] [--seeds N]
 
 docs/skill.md says what the folder RECORDS holds and how the peers' scores were made.
 """
@@ -68,10 +68,10 @@ def record_of(name, records):
     return frame.join(indices.drop(columns=["oni_c", "mei_v2"])["1951":])[:"2022-06"]
 
 
-def scores(name, records, folder):
+def scores(name, records, folder, seed):
     task, frame = TASKS[name], record_of(name, records)
     settings = {key: getattr(task, key) for key in ("target", "horizon", "val_start", "test_start")}
-    run = gaugecast.train(frame, **settings, **task.more, output=folder / name)
+    run = gaugecast.train(frame, **settings, **task.more, seed=seed, output=folder / f"{name}_{seed}")
     # The peers were scored on issue times with a full horizon.
     rows = run.hindcast[run.hindcast.groupby("issue_time")["lead"].transform("max") == task.horizon]
     rmse = np.sqrt(((rows["forecast"] - rows["observed"]) ** 2).mean())
@@ -79,7 +79,7 @@ def scores(name, records, folder):
     own = overall["auto"]
     band = f"{own['coverage_90']:.1%}", f"{own['pinball'] / own['pinball_constant_band']:.3f}"
     figures = (f"{value:.5g}" for value in (overall["persistence", "rmse"], task.best_peer, rmse))
-    row(name, *figures, f"{rmse / task.best_peer:.3f}", *band, round(run.info["seconds"]["total"]))
+    row(name, seed, *figures, f"{rmse / task.best_peer:.3f}", *band, round(run.info["seconds"]["total"]))
     return rmse / task.best_peer
 
 
@@ -89,9 +89,11 @@ if __name__ == "__main__":
     )
     parser.add_argument("records", type=Path)
     parser.add_argument("tasks", nargs="*", default=list(TASKS))
+    parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
     header(
         "Task",
+        "Seed",
         "Persistence",
         "Best peer",
         "auto",
@@ -101,5 +103,9 @@ if __name__ == "__main__":
         "Seconds",
     )
     with TemporaryDirectory() as folder:
-        ratios = [scores(name, options.records, Path(folder)) for name in options.tasks]
+        ratios = [
+            scores(name, options.records, Path(folder), seed)
+            for name in options.tasks
+            for seed in range(options.seeds)
+        ]
     print(f"\nGeometric mean of the ratios: {np.exp(np.mean(np.log(ratios))):.3f}")

@@ -1,3 +1,4 @@
+import logging
 import re
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -91,7 +92,8 @@ def test_the_users_matplotlib_settings_change_nothing_and_are_kept(drought, rewr
 @pytest.mark.filterwarnings("error")
 def test_names_stay_text(named, odd_names, rewrite, tmp_path, caplog):
     reported = rewrite(named.run_result)
-    assert not {"b", "script"} & set(dict(reported.page.tags)) and not caplog.records
+    assert not {"b", "script"} & set(dict(reported.page.tags))
+    assert all(each.levelno < logging.WARNING for each in caplog.records)
     assert {*odd_names["targets"], *odd_names["stations"]} <= {row[0] for row in reported.page.rows}
     fans = sorted(tmp_path.glob("figures/*/forecast.svg"))
     assert [fan.parent.name for fan in fans] == ["script", "水位_bad"]

@@ -48,10 +48,21 @@ def test_the_tables_have_the_promised_columns(run):
         for name in ("forecast", "hindcast", "metrics", "trials")
     }
     assert columns["forecast"][:13] == [*KEYS, "p_extremely_dry"]
-    assert columns["hindcast"] == [*columns["forecast"], "observed"]
+    assert columns["hindcast"] == [
+        *(name for name in columns["forecast"] if name != "simple_forecast"),
+        "observed",
+    ]
     assert columns["metrics"] == ["target", "station", "model", "lead", "metric", "value"]
     assert columns["trials"][:5] == ["trial", "generation", "status", "score", "steps"]
-    assert set(run.metrics["model"]) == {"clstm", "mlr", "persistence", "climatology", "fallen_rain"}
+    assert set(run.metrics["model"]) == {
+        "clstm",
+        "mlr",
+        "persistence",
+        "climatology",
+        "usual_change",
+        "damped_anomaly",
+        "fallen_rain",
+    }
     assert set(run.metrics["lead"]) == {"all", "1", "2", "3"}
     assert list(run.forecast["valid_time"]) == list(pd.date_range("2011-01", periods=3, freq="MS"))
 
@@ -59,7 +70,7 @@ def test_the_tables_have_the_promised_columns(run):
 def test_quantiles_never_cross_and_class_probabilities_add_up(run):
     assert (np.diff(run.hindcast[KEYS[5:]], axis=1) >= 0).all()
     assert run.hindcast[KEYS[4:]].abs().max().max() <= 3.09
-    classes = run.hindcast.filter(regex="^p_(?!above)")
+    classes = run.hindcast.filter(regex="^p_(?!above|below|ever)")
     assert classes.shape[1] == 7
     assert (classes >= 0).all().all()
     np.testing.assert_allclose(classes.sum(axis=1), 1, atol=1e-5)
