@@ -98,7 +98,8 @@ def test_the_lightning_page(command):
     assert names["member"].score < 0.5
     (commands,) = (text for _, language, text in blocks("lightning.md") if not language)
     trained, predicted = (command("", *shlex.split(line)[1:]) for line in commands.splitlines())
-    assert "GRU beats persistence" in trained
+    rmse = dict(re.findall(r"^(GRU|persistence) +([\d.]+)", trained, re.MULTILINE))
+    assert float(rmse["GRU"]) < float(rmse["persistence"])
     assert "Forecast of spi3" in predicted
     del sys.modules["my_package"]
 

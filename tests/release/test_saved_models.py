@@ -36,8 +36,9 @@ def test_a_refit_on_the_same_data_gives_the_saved_forecast(folder, train, tmp_pa
     assert again.trials.empty
     # A refit infers the bounds anew, so its bands may differ.
     found, saved = (run.forecast.loc[:, :"forecast"] for run in (again, gaugecast.load(folder)))
-    if folder.name in ("auto", "boosting"):
-        # Simple forecasts now join a blend, and scikit-learn's random draws change with its version.
+    if folder.name in ("auto", "boosting") or "p_extremely_dry" in again.forecast:
+        # Simple forecasts now join a blend, a drought index is read from paths of rain, and scikit-learn's
+        # random draws change with its version.
         band = gaugecast.load(folder).forecast.eval("q95 - q05")
         assert ((found["forecast"] - saved["forecast"]).abs() < 0.2 * band).all()
     else:

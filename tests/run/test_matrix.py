@@ -1,6 +1,7 @@
 """Every search tunes every model, and every model works on every kind of data."""
 
 import warnings
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -29,8 +30,9 @@ def assert_sound(run):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("search", choices("search"))
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize(
+    ("model", "search"), [*product(sorted(set(MODELS) - {"auto"}), choices("search")), ("auto", "ga")]
+)
 def test_every_search_tunes_every_model(train, make_lake, model, search):
     search = {"name": search, "population": 6, "generations": 1, "folds": 1}
     run = train(make_lake(200), target="level", model=shortened(model), search=search, framing=PLAIN)

@@ -1,6 +1,7 @@
 """A user's own LightningModule under a search."""
 
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -81,7 +82,7 @@ def test_from_yaml_to_a_report_and_back_only_by_name(command, lake, monkeypatch)
         *(f"framing.{key}={value}" for key, value in PLAIN.items()),
         *["search.population=3", "search.generations=0", "search.folds=1", "output=run"],
     )
-    assert "Mine beats persistence" in printed
+    assert re.search("Mine beats .*persistence", printed)
     assert Path("run/report.html").exists()
 
     monkeypatch.delitem(sys.modules, "my_package")
