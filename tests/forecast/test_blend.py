@@ -39,3 +39,9 @@ def test_each_lead_gets_its_own_weights_and_a_large_station_decides_for_no_other
     assert np.abs(np.diff(weights[:, 0])).max() < 0.2
     errors[:, stations == 2] *= 1000
     np.testing.assert_allclose(blend_weights(errors, stations), weights)
+
+
+def test_a_station_where_one_member_is_perfect_decides_for_no_other():
+    errors, stations = np.random.default_rng(0).normal(size=(2, 900, 1)), np.repeat([0, 1, 2], 300)
+    errors[1] *= np.where(stations == 2, 0, 2)[:, None]
+    assert blend_weights(errors, stations)[0, 0] > 0.85

@@ -26,10 +26,18 @@ def blend_weights(errors: np.ndarray, stations: np.ndarray) -> np.ndarray:
 
 
 def _products(errors: np.ndarray, stations: np.ndarray) -> np.ndarray:
-    """[member, member]. A station's errors count relative to its best member's, so that all count alike."""
+    """[member, member], with every station on its own scale.
+
+    That scale keeps each member within its usual multiple of the best error. Otherwise one station that
+    stands still, where persistence is perfect, would decide for all.
+    """
     errors = np.nan_to_num(errors)
     squares = np.stack([np.bincount(stations, each**2) for each in errors])
-    sizes = np.sqrt(np.maximum(squares.min(axis=0), 1e-4 * np.median(squares, axis=0)))[stations]
+    squares += 1e-12 * squares.max(axis=0)
+    if not (scored := squares[:, squares.all(axis=0)]).size:
+        return np.zeros((len(errors), len(errors)))
+    usual = np.quantile(scored / scored.min(axis=0), 0.5, axis=1, method="lower")
+    sizes = np.sqrt((squares / usual[:, None]).max(axis=0))[stations]
     scaled = np.divide(errors, sizes, out=np.zeros_like(errors), where=sizes > 0)
     return scaled @ scaled.T
 

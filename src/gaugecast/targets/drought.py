@@ -233,6 +233,8 @@ class DroughtTarget(Target):
             return []
         rows = pd.concat(parts, names=["target"]).reset_index(level=0)[DROUGHT_COLUMNS].reset_index(drop=True)
         dry, needed = rows["in_drought"] == 1, rows["rain_to_end"]
+        unit = record.variables[targets[0].column].unit or ""
+        amounts = needed.map(lambda each: f"{each:{number_format(each)}} {unit}".strip())
         text = pd.DataFrame(
             {
                 "Index": rows["target"],
@@ -241,7 +243,7 @@ class DroughtTarget(Target):
                 "By": rows["valid_time"].map(record.step.label),
                 "Drought starts": rows["chance_drought_starts"].mask(dry).map(chance_text),
                 "Drought ends": rows["chance_drought_ends"].where(dry).map(chance_text),
-                "Rain to end it": needed.map(lambda each: format(each, number_format(each))).where(dry, "–"),
+                "Rain to end it": amounts.where(dry, "–"),
                 "Chance of that rain": rows["chance_rain_to_end"].where(dry).map(chance_text),
             }
         )
