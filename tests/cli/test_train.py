@@ -73,6 +73,7 @@ def test_bad_input_gets_one_message_and_leaves_no_folder(command, files, setting
 @pytest.mark.parametrize(
     "name", ["水位", "Elevation (feet)", "5707_00060_00003", "a, b [ft]", "${oc.env:HOME}", "1e3", "it's"]
 )
+@pytest.mark.slow
 def test_names_and_paths_arrive_as_typed(command, lake, name):
     lake.rename(columns={"level": name}).to_csv("my lake #1=2.csv", encoding="utf-8")
     command(
@@ -86,6 +87,7 @@ def test_names_and_paths_arrive_as_typed(command, lake, name):
     assert set(gaugecast.load("again").metrics["target"]) == {name}
 
 
+@pytest.mark.slow
 def test_python_gives_the_command_lines_numbers(command, files, train, lake):
     command(
         "train data.path=lake.csv data.target=level data.horizon=2 model=lstm model.epochs=3 "
@@ -95,6 +97,7 @@ def test_python_gives_the_command_lines_numbers(command, files, train, lake):
     pd.testing.assert_frame_equal(gaugecast.load("run").hindcast, run.hindcast, check_exact=True)
 
 
+@pytest.mark.slow
 def test_a_sweep_puts_each_run_in_its_own_folder(command, files):
     command(f"train -m {QUICK} data.path=lake.csv data.target=level,inflow data.horizon=1,2 output=sweep")
     runs = [gaugecast.load(f"sweep/{number}") for number in range(4)]
@@ -125,6 +128,7 @@ def test_a_users_own_experiment_runs_from_their_folder(command, files, path, arg
     assert len(gaugecast.load("run").forecast) == 2
 
 
+@pytest.mark.slow
 def test_a_setting_that_is_given_is_not_searched(command):
     command(
         "train data=spi model.hidden_size=5 model.epochs=2 search.population=4 search.generations=0 "
@@ -136,6 +140,7 @@ def test_a_setting_that_is_given_is_not_searched(command):
 
 
 @pytest.mark.parametrize("arguments", ["--help", "train --help", "inspect data=air", "spi"])
+@pytest.mark.slow
 def test_light_commands_start_without_torch(arguments):
     code = f"import sys, gaugecast.cli as c; assert not c.main({arguments.split()})"
     code += "; assert 'torch' not in sys.modules"

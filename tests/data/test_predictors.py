@@ -39,12 +39,14 @@ def test_a_gregorian_month_does_not_leak_into_the_jalali_month_that_ends_before_
     assert joined(farvardin, counting(Step("month"), "2001-01-01", 12)).tolist() == [2, 3]
 
 
+@pytest.mark.slow
 def test_a_predictor_gives_what_the_same_column_in_the_file_does(train, climate):
     together = train(climate[["rain", "index"]], **PERIODS)
     apart = train(climate[["rain"]], predictors=climate[["index"]], **PERIODS)
     assert_frame_equal(together.hindcast, apart.hindcast)
 
 
+@pytest.mark.slow
 def test_one_that_ends_a_little_early_is_delayed_in_training_too(train, climate):
     early = train(climate[["rain"]], predictors=climate[["index"]][:-2], **PERIODS)
     delayed = train(climate[["rain"]], predictors=climate[["index"]], delay=2, **PERIODS)
@@ -52,6 +54,7 @@ def test_one_that_ends_a_little_early_is_delayed_in_training_too(train, climate)
     assert_frame_equal(early.hindcast, delayed.hindcast)
 
 
+@pytest.mark.slow
 def test_one_that_ended_long_ago_is_left_out_in_training_and_refused_in_predict(train, climate):
     stale = train(climate[["rain"]], predictors=climate[["index"]][:-40], **PERIODS)
     assert any(note.startswith("index is left out") for note in stale.info["notes"])

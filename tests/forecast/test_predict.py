@@ -20,6 +20,7 @@ def run(train, make_lake):
     return train(make_lake()[:650], target="level", model={"name": "lstm", "epochs": 3})
 
 
+@pytest.mark.slow
 def test_a_new_process_repeats_the_forecast_without_lightning_or_numba(run, tmp_path):
     arguments = ["predict", f"run={run.folder}", f"output={tmp_path / 'again.csv'}"]
     code = f"import sys, gaugecast.cli as c; c.main({arguments})"

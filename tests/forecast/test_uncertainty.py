@@ -35,6 +35,7 @@ def test_dry_hours_get_a_band_that_holds_zero(train):
     assert run.hindcast["p_above_0"].mean() == pytest.approx((run.hindcast["observed"] > 0).mean(), abs=0.03)
 
 
+@pytest.mark.slow
 def test_a_search_of_pure_noise_stays_close_to_the_fallen_rain_forecast(train, climate):
     random = np.random.default_rng(1)
     noise = climate.assign(rain=random.gamma(3, 20, 720), index=random.normal(size=720))

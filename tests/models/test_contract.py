@@ -155,6 +155,7 @@ def test_unknown_and_impossible_settings_are_refused(name):
             kind.check(SETTINGS[name] | wrong)
 
 
+@pytest.mark.slow
 def test_networks_import_nothing_that_only_training_needs():
     imports = "import sys; from gaugecast.models import autoencoder, boosting, gmdh, linear, rbf, strider_mlp"
     imports += "; print(*sys.modules)"

@@ -160,6 +160,7 @@ def test_triton_on_a_cpu_asks_for_its_interpreter(train, lake, monkeypatch):
         train(lake, target="level", model="lstm", trainer={"fused": "triton"})
 
 
+@pytest.mark.slow
 def test_a_cohort_that_runs_out_of_memory_is_split_and_changes_no_result(monkeypatch):
     expected, start, most = [fit.curves for fit in fits("rsdsae")], Cohort.on_train_start, 1
 

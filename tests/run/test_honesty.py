@@ -41,6 +41,7 @@ def test_editing_later_data_changes_no_earlier_hindcast(train, lake, date, setti
     assert not original.hindcast["forecast"].equals(changed.hindcast["forecast"])
 
 
+@pytest.mark.slow
 def test_later_rain_changes_neither_the_search_nor_an_earlier_drought_hindcast(train, climate):
     edited = climate.copy()
     edited.loc["2004":, "rain"] = 0.0
@@ -70,6 +71,7 @@ def test_no_forecast_is_issued_while_a_fault_in_an_input_is_not_yet_known(train,
     assert [day in issued for day in ("09-08", "09-09", "09-10")] == [True, False, True]
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_run_on_any_number_of_threads(train, lake):
     first, second = (train(lake, **LAKE, **SMALL, trainer={"threads": threads}) for threads in (1, 2))
     assert_frame_equal(first.trials, second.trials, check_exact=True)

@@ -14,6 +14,7 @@ NETWORK = {"target": "level", "model": {"name": "lstm", "epochs": 2, "ensemble":
 SEARCH = {"name": "ga", "population": 4, "generations": 2}
 
 
+@pytest.mark.slow
 def test_text_constant_and_nearly_empty_columns_are_named_and_change_nothing(train, lake):
     awkward = lake.assign(remark="calm", datum=5.0, broken=np.nan)
     awkward.iloc[[3, 9], -1] = 1.0, 2.0

@@ -25,6 +25,7 @@ MLP = {"name": "mlp", "ensemble": 1, "learning_rate": 0.01, "patience": None}
 STEPS_AN_EPOCH = 14
 
 
+@pytest.mark.slow
 def test_max_epochs_stays_in_the_cohort_and_sets_the_epochs(train, lake):
     as_usual = {"accelerator": "cpu", "devices": 1, "min_epochs": 1, "precision": 32, "deterministic": True}
     for epochs in (3, 70):
@@ -43,6 +44,7 @@ def test_max_epochs_stays_in_the_cohort_and_sets_the_epochs(train, lake):
 
 @pytest.mark.filterwarnings("ignore:.*stale")
 @pytest.mark.parametrize("model", [MLP, {"name": "rsdsae", "ensemble": 1, "patience": None}], ids=str)
+@pytest.mark.slow
 def test_another_option_gives_each_trial_a_trainer_and_says_so(train, lake, model):
     with pytest.warns(UserWarning, match="own Trainer, for trainer.accumulate_grad_batches"):
         run = train(lake, **SMALL, model=model, trainer={"max_epochs": 6, "accumulate_grad_batches": 2})
