@@ -11,11 +11,9 @@ from gaugecast.errors import InputError, find_name
 from gaugecast.instantiate import targets_in
 from gaugecast.run.overrides import GROUPS, NAMES, by_column, choices, complete, override, value_of
 
-LISTS = NAMES - {"data.station", "data.pet", "data.sheet"}
-LISTS |= {"data.predictors", "data.missing", "data.delay", "logger", "callbacks", "model._target_", "windows"}
-MAPPINGS = {"data.delay", "data.aggregate", "data.units", "windows"}
-LISTS |= {"plans"}
-MAPPINGS |= {"plans"}
+LISTS = NAMES - {"data.station", "data.pet", "data.sheet"} | {"windows", "plans"}
+LISTS |= {"data.predictors", "data.missing", "data.delay", "logger", "callbacks", "model._target_"}
+MAPPINGS = {"data.delay", "data.aggregate", "data.units", "windows", "plans"}
 TEXTS = {*NAMES, *LISTS, *MAPPINGS, *GROUPS, "issue_time", "output", "run", "resume", "refit", "cluster"}
 TEXTS |= {
     f"data.{key}" for key in ("path", "freq", "decimal", "encoding", "domain", "val_start", "test_start")

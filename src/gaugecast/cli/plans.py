@@ -47,9 +47,8 @@ def run(arguments: Sequence[str]) -> None:
         for key in ("output", "summary", "figure")
     }
     refuse_shared(files)
-    models = [part.model for part in found.parts.values()]
     compared = compare_plans(
-        models,
+        found.models,
         plans,
         settings.path,
         settings.predictors,

@@ -40,7 +40,7 @@ def run(arguments: Sequence[str]) -> None:
     with settings_of(""):
         settings = PredictSettings(**values)
     found = Run(settings.run, named)
-    models = with_windows([part.model for part in found.parts.values()], settings.windows)
+    models = with_windows(found.models, settings.windows)
     inputs = [settings.path, *settings.predictors, *training_files(found.folder)]
     files = {"output": checked_output(settings.output, inputs, gridded=models[0].grid is not None)}
     files |= {key: checked_output(getattr(settings, key), inputs, key=key) for key in (*TABLES, "report")}

@@ -37,7 +37,7 @@ def run(arguments: Sequence[str]) -> None:
     with settings_of(""):
         settings = VerifySettings(**values)
     found, archive = Run(settings.run, named), Path(settings.archive).expanduser()
-    models = [part.model for part in found.parts.values()]
+    models = found.models
     output = checked_output(settings.output, [settings.path, settings.archive, *training_files(found.folder)])
     verification = verify(models, found.folder, archive, settings.path, reading, settings.accept_latest)
     if output:

@@ -87,9 +87,8 @@ def fit_limits(series: np.ndarray, variable: Variable, days: float) -> Limits:
     )
     if (above := training[training > high]).size > len(set(above)):  # no flood comes twice to the digit
         limits = replace(limits, high=min(limits.high, float(high + above.min()) / 2))
-    if (
-        variable.role == "known"
-    ):  # a plan may well be constant or straight, and a gate may open or close for a day
+    if variable.role == "known":
+        # A plan may well be constant or straight, and a gate may open or close for a day.
         return replace(limits, dropout=-NONE, rise=NONE, fall=NONE)
     return _with_bends(_with_rests(limits, seen, days), series)
 

@@ -13,6 +13,7 @@ from gaugecast.indices import aqi
 from gaugecast.io.cells import listed
 from gaugecast.io.output import chance_text
 from gaugecast.io.record import Record
+from gaugecast.report.table import spoken
 from gaugecast.targets.air import GRADES_FILE, INDEX_FILE, SCORES_FILE, AirTarget
 from gaugecast.targets.plain import JointTable
 
@@ -41,16 +42,12 @@ def air_tables(
     return tables
 
 
-def _spoken(name: str) -> str:
-    return name.replace("_", " ")
-
-
 def _index_table(target: AirTarget, rows: pd.DataFrame, record: Record) -> JointTable:
     text = pd.DataFrame(
         {
             **({"Station": rows["station"]} if len(record.stations) > 1 else {}),
             "Valid": rows["valid_time"].map(record.step.label),
-            "Grade": rows["grade"].map(_spoken) + np.where(rows["partial"], " (partial)", ""),
+            "Grade": rows["grade"].map(spoken) + np.where(rows["partial"], " (partial)", ""),
             "Primary pollutant": rows["primary_pollutant"].replace("", "none"),
             "Index": rows["index"].map("{:.0f}".format) + np.where(rows["capped"], "+", ""),
         }
@@ -59,7 +56,7 @@ def _index_table(target: AirTarget, rows: pd.DataFrame, record: Record) -> Joint
     if has_chances := "q05" in rows:
         text["90% band"] = list(map("{:.0f} to {:.0f}".format, rows["q05"], rows["q95"]))
         for name in aqi.find_scheme(target.scheme).grades.names:
-            text[_spoken(name).capitalize()] = rows[class_column(name)].map(chance_text)
+            text[spoken(name).capitalize()] = rows[class_column(name)].map(chance_text)
     if rows["partial"].any():
         notes.append("A partial index lacks some of the scheme's pollutants, so the true one may be higher.")
     if lacking := dict.fromkeys(filter(None, rows["lacking"])):
@@ -79,7 +76,7 @@ def _sentences(rows: pd.DataFrame, text: pd.DataFrame) -> Iterator[str]:
         kind = "partial air-quality index" if row["partial"] else "air-quality index"
         sentence = (
             f"The {kind}{where} on {cells['Valid']} is forecast at "
-            f"{cells['Index']}, which is {_spoken(row['grade'])}. The chance of that grade is "
+            f"{cells['Index']}, which is {spoken(row['grade'])}. The chance of that grade is "
             f"{chance_text(row[class_column(row['grade'])])}."
         )
         if primary := row["primary_pollutant"]:
@@ -94,7 +91,7 @@ def _grade_table(target: AirTarget, hindcast: pd.DataFrame) -> JointTable:
     observed, forecast = rows["observed_grade"].rename("observed"), rows["grade"].rename("forecast")
     seen = [name for name in aqi.find_scheme(target.scheme).grades.names if name in {*observed, *forecast}]
     counts = pd.crosstab(observed, forecast).reindex(index=seen, columns=seen, fill_value=0)
-    words, cases = list(map(_spoken, seen)), counts.to_numpy()
+    words, cases = list(map(spoken, seen)), counts.to_numpy()
     text = pd.DataFrame(cases, pd.Index(words, name="Observed"), [f"Forecast {word}" for word in words])
     note = (
         f"Of {cases.sum():,} forecasts in the test period, {np.trace(cases):,} had the right grade and "

@@ -59,6 +59,11 @@ class Run:
     def model(self) -> SavedModel:
         return load_model(self.folder / "model", self.named)
 
+    @property
+    def models(self) -> list[SavedModel]:
+        """The model of each target."""
+        return [part.model for part in self.parts.values()]
+
     def _tables(self, name: str, dates: tuple[str, ...] = ()) -> pd.DataFrame:
         return stacked(
             {target: read_own_table(part.folder / name, dates=dates) for target, part in self.parts.items()}
@@ -132,7 +137,7 @@ class Run:
         page = checked_output(report, inputs, key="report")
         refuse_shared({"archive": path, "report": page})
         found = predict(
-            with_windows([part.model for part in self.parts.values()], named_texts(windows)),
+            with_windows(self.models, named_texts(windows)),
             source,
             others,
             {"timezone": timezone} if timezone else {},
@@ -164,7 +169,7 @@ class Run:
         from gaugecast.run.verification import verify  # `predict` need not wait for torchmetrics
 
         found = verify(
-            [part.model for part in self.parts.values()],
+            self.models,
             self.folder,
             Path(archive).expanduser(),
             as_sources(data)[0] if data is not None else None,
@@ -186,7 +191,7 @@ class Run:
     ) -> PlanComparison:
         """A forecast for each plan: a constant release, a Series, a frame or a file. Also see `issue`."""
         found = compare_plans(
-            [part.model for part in self.parts.values()],
+            self.models,
             plans,
             as_sources(data)[0] if data is not None else None,
             as_sources(predictors),

@@ -76,7 +76,7 @@ def minimize_array(
     )
 
 
-def _run[Best](search: Search, ask: Callable[[], Any], score: Callable[[Any], ArrayLike]) -> Minimum[Any]:
+def _run(search: Search, ask: Callable[[], Any], score: Callable[[Any], ArrayLike]) -> Minimum[Any]:
     best, lowest = None, np.inf
     history = np.full(search.generations + 1, np.inf)
     while len(batch := ask()):
